@@ -92,7 +92,7 @@ impl Display for Action {
 pub struct NoteChange {
     /// The note's path, relative to the vault's root.
     pub path: String,
-    /// The note's old path, if it was moved. `footprint` has the lines as they were at that path.
+    /// The note's old path, if it was moved. A move changes no lines, so its `footprint` is empty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     /// The lines that the change wrote and removed.

@@ -1,7 +1,7 @@
 //! Helpers for plain text, with no knowledge of Markdown. All offsets are in bytes.
 //!
 //! The files are independent tools that take a string and return a value. Read `lines.rs` first: it defines what a line
-//! is, and most others build on it. `diff.rs` compares sequences, and `footprint.rs` records a diff as hashes.
+//! is. `diff.rs` compares sequences, and `footprint.rs` records a diff as hashes.
 
 pub mod budget;
 pub mod citation;

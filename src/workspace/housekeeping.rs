@@ -14,6 +14,9 @@ use crate::error::Result;
 use crate::logging;
 use crate::vault::write::displaced::DisplacedStore;
 
+/// The jobs wait this long at first, so that they do not compete with the client's handshake and first call.
+const OUTBOX_START_DELAY: Duration = Duration::from_millis(100);
+const CLEANUP_START_DELAY: Duration = Duration::from_millis(500);
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 const RECONCILE_INTERVAL: Duration = Duration::from_secs(5);
 /// The longest wait between retries of a commit that git refused. Retries back off, since signing may prompt each time.
@@ -45,13 +48,13 @@ fn flush_trackers_loop(workspace: &Workspace) {
     }
 }
 
-/// Every few seconds, commits what is waiting in the outbox and tidies the journal. Changes that git has refused are
-/// retried with exponential backoff. Does nothing on a read-only vault.
+/// Every few seconds, commits what is waiting in the outbox and maintains the journal. Changes that git has refused
+/// are retried with exponential backoff. Does nothing on a read-only vault.
 fn outbox_loop(workspace: &Workspace) {
     if workspace.config.read_only {
         return;
     }
-    thread::sleep(Duration::from_millis(100));
+    thread::sleep(OUTBOX_START_DELAY);
     let mut retry_at = Instant::now();
     let mut backoff = RECONCILE_INTERVAL;
     loop {
@@ -69,13 +72,21 @@ fn outbox_loop(workspace: &Workspace) {
             result?;
             committer.repair_index_if_needed()
         });
-        if let Ok(open) = OpenVault::open(workspace) {
-            open.recover_interrupted_change(Duration::ZERO, &Deadline::none());
-            open.journal().record_current_root();
-            open.journal().release_replaced_files(&open.displaced());
-        }
+        maintain_journal(workspace);
         thread::sleep(RECONCILE_INTERVAL);
     }
+}
+
+/// Finishes a change that a killed process left open, and cleans up after finished ones.
+fn maintain_journal(workspace: &Workspace) {
+    let Ok(open) = OpenVault::open(workspace) else { return };
+    // Whoever holds the write lock finishes such a change itself, so there is no need to wait for the lock.
+    let lock_timeout = Duration::ZERO;
+    open.recover_interrupted_change(lock_timeout, &Deadline::none());
+    // Backups are filed under the vault's path, which must still be known after its folder is renamed.
+    open.journal().record_current_root();
+    // The old file of a replaced note is deleted once no editor has it open.
+    open.journal().release_replaced_files(&open.displaced());
 }
 
 /// Syncs with the remote whenever a sync is due, forever. Does nothing without a sync interval or on a read-only vault.
@@ -93,7 +104,7 @@ fn sync_loop(workspace: &Workspace) {
 
 /// Removes expired files once an hour, and in between lets git run its maintenance, forever.
 fn cleanup_loop(workspace: &Workspace) {
-    thread::sleep(Duration::from_millis(500));
+    thread::sleep(CLEANUP_START_DELAY);
     loop {
         prune_expired_files(workspace);
         for _ in 0..PRUNE_INTERVAL.as_secs() / MAINTENANCE_INTERVAL.as_secs() {

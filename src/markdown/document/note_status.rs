@@ -30,7 +30,8 @@ pub struct NoteStatus {
 }
 
 impl NoteStatus {
-    /// Reads the status of the parsed note `text`. The properties are read last, so they override the body.
+    /// Reads the status of the parsed note `text`. A statement that retires the note wins
+    /// wherever it is. If both the body and the properties have one, that of the properties wins.
     pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let mut status = Self::default();
         let is_adr = is_adr(frontmatter, outline);

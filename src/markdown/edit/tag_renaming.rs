@@ -109,21 +109,22 @@ impl TagRename {
         edits
     }
 
-    /// The edits that rename the tag within one `item` of a property. The whole scalar is rewritten if its source has
-    /// escapes, or the new name would need quotes to stay a string.
+    /// The edits that rename the tag in one `item` of a `tags` property. An item can hold several tags, as in `"a, b"`.
     fn item_edits(&self, text: &str, item: &TagItem) -> Vec<TagEdit> {
+        let new_value = lines::splice_all(item.value, self.edits_in_range(item.value, 0..item.value.len()));
         let source = &text[item.range.clone()];
-        let renamed = lines::splice_all(item.value, self.list_edits(item.value, 0..item.value.len()));
+        let is_unquoted = source == item.value;
         let has_escapes = source.starts_with('"') && source.contains('\\');
-        let needs_quotes = source == item.value && looks_typed(&renamed);
-        if renamed != item.value && (has_escapes || needs_quotes) {
-            return vec![(item.range.clone(), scalar(&renamed))];
+        // An edit in place would miss an escaped name, or leave a new name such as `true` without its quotes.
+        let must_rewrite_scalar = has_escapes || (is_unquoted && looks_typed(&new_value));
+        if new_value != item.value && must_rewrite_scalar {
+            return vec![(item.range.clone(), scalar(&new_value))];
         }
-        self.list_edits(text, item.range.clone())
+        self.edits_in_range(text, item.range.clone())
     }
 
-    /// The edits that rename the tag in the comma- or space-separated list at `range` of `text`.
-    fn list_edits(&self, text: &str, range: Range<usize>) -> Vec<TagEdit> {
+    /// The edits that rename the tag among the comma- or space-separated tags at `range` of `text`.
+    fn edits_in_range(&self, text: &str, range: Range<usize>) -> Vec<TagEdit> {
         ranges_in_list(text, range).filter_map(|name| self.edit(text, name)).collect()
     }
 }

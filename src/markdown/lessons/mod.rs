@@ -66,8 +66,8 @@ impl Lesson {
         xxh3_64(without_secrets(&note[self.range.clone()]).as_bytes())
     }
 
-    /// The lesson's title and text in `note` on one line, without its date, its field labels, and its Tags, Status and
-    /// Files lines.
+    /// The lesson's title and text in `note` on one line, without its date, its field labels, its Tags and Files lines,
+    /// and a Status line that retires it.
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {

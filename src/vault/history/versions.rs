@@ -149,10 +149,10 @@ impl Timeline<'_> {
             if versions.len() >= limit {
                 break;
             }
-            let is_prefix = displaced.is_prefix();
+            let is_append_marker = displaced.is_append_marker();
             versions.push(Version::Displaced(displaced));
             // The text before an append cannot be recovered once the start of the note has been edited by hand.
-            if is_prefix && self.read_oldest(&versions)?.is_none() {
+            if is_append_marker && self.read_oldest(&versions)?.is_none() {
                 versions.pop();
             }
         }
@@ -452,7 +452,7 @@ impl Timeline<'_> {
                 Ok(repo.file_at(&commit.id, &commit.path, self.deadline)?.map(|bytes| Note { bytes }))
             }
             (Version::Commit(_) | Version::Dropped(_), _) => Ok(None),
-            (Version::Displaced(displaced), _) if displaced.is_prefix() => {
+            (Version::Displaced(displaced), _) if displaced.is_append_marker() => {
                 Ok(self.recover_prefix(displaced, newer_versions))
             }
             (Version::Displaced(displaced), _) => Ok(displaced.read()),
@@ -460,7 +460,7 @@ impl Timeline<'_> {
     }
 
     /// Recovers the text before an append, which `marker` identifies. It is looked for at the start of the current
-    /// note, and then of the two oldest of `newer_versions` (newest first) that are not prefix markers themselves.
+    /// note, and then of the two oldest of `newer_versions` (newest first) that are not append markers themselves.
     fn recover_prefix(&self, marker: &DisplacedVersion, newer_versions: &[Version]) -> Option<Note> {
         if let Ok(Some(current)) = self.path.read()
             && let Some(prefix) = marker.recover_prefix_from(&current)
@@ -468,7 +468,7 @@ impl Timeline<'_> {
             return Some(prefix);
         }
         let has_full_text =
-            |version: &&Version| !matches!(version, Version::Displaced(kept) if kept.is_prefix());
+            |version: &&Version| !matches!(version, Version::Displaced(kept) if kept.is_append_marker());
         for version in newer_versions.iter().rev().filter(has_full_text).take(2) {
             if let Ok(Some(note)) = self.read_oldest(std::slice::from_ref(version))
                 && let Some(prefix) = marker.recover_prefix_from(&note)

@@ -2,7 +2,7 @@
 //!
 //! Each note has a folder, with the note's path in a file called `path`. A version's name is
 //! `<microseconds>_<commit>_<blob>.md`: when it was displaced, and what git had then. An append
-//! displaces nothing, so it leaves only an empty prefix marker, `…_<length>_<digest>.prefix`, for the text before it.
+//! displaces nothing, so it leaves only an empty append marker, `…_<length>_<digest>.prefix`, for the text before it.
 //! A version that was only in git's index has `staged` for its blob.
 //! The file `mode` has the permissions that the note had when it was last deleted, in octal.
 
@@ -43,20 +43,21 @@ pub struct DisplacedVersion {
     blob: String,
     file: PathBuf,
     /// Set if an append displaced the version, so that its text was not stored.
-    prefix: Option<PrefixMarker>,
+    prefix: Option<AppendMarker>,
 }
 
 /// Identifies a note's text before an append, which is a prefix of the text after it.
 #[derive(Clone, Debug)]
-struct PrefixMarker {
+struct AppendMarker {
     length: usize,
     digest: String,
 }
 
 impl DisplacedVersion {
-    /// Reads the version's text. `None` if only a prefix marker was stored, or the file cannot be read.
+    /// Reads the version's text. `None` if the file cannot be read, or if the change was an append: that loses no text,
+    /// so no copy was made.
     pub fn read(&self) -> Option<Note> {
-        if self.is_prefix() {
+        if self.is_append_marker() {
             return None;
         }
         let (note, _) = Note::read_file(&self.file).ok()?;
@@ -64,7 +65,7 @@ impl DisplacedVersion {
     }
 
     /// Recovers the text that an append displaced from the start of `later`, a later version of the note.
-    /// `None` if this version is not a prefix marker, or `later` starts with other bytes.
+    /// `None` if the change was no append, or `later` starts with other bytes.
     pub fn recover_prefix_from(&self, later: &Note) -> Option<Note> {
         let marker = self.prefix.as_ref()?;
         let start = later.bytes.get(..marker.length)?;
@@ -75,7 +76,7 @@ impl DisplacedVersion {
     }
 
     /// Whether an append displaced the version, so that only its length and digest were stored.
-    pub fn is_prefix(&self) -> bool {
+    pub fn is_append_marker(&self) -> bool {
         self.prefix.is_some()
     }
 
@@ -84,14 +85,14 @@ impl DisplacedVersion {
         self.blob == STAGED
     }
 
-    /// Parses the file name `<micros>_<commit>_<blob>`, which a prefix marker continues with `_<length>_<digest>`.
+    /// Parses the file name `<micros>_<commit>_<blob>`, which an append marker continues with `_<length>_<digest>`.
     fn parse(file: PathBuf) -> Option<Self> {
         let fields: Vec<_> = file.file_stem()?.to_str()?.split('_').collect();
         let [micros, commit, blob, marker_fields @ ..] = fields.as_slice() else { return None };
         let prefix = match marker_fields {
             [] => None,
             [length, digest] => {
-                Some(PrefixMarker { length: length.parse().ok()?, digest: (*digest).to_owned() })
+                Some(AppendMarker { length: length.parse().ok()?, digest: (*digest).to_owned() })
             }
             _ => return None,
         };
@@ -180,8 +181,8 @@ impl DisplacedStore {
         }
     }
 
-    /// Saves the text `old` of the note at `path` before `new` replaces it, unless git has that text. Returns the file
-    /// that was written, if any. Failing to save text that git lacks is an error, which refuses the change.
+    /// Backs up the text `old` of the note at `path` before `new` replaces it, unless git has that text. Returns the
+    /// file that was written, if any. If text that git lacks cannot be copied, the error refuses the change.
     pub(super) fn keep_unless_in_git(
         &self,
         repo: Option<&Repo>,
@@ -199,15 +200,16 @@ impl DisplacedStore {
             blob = committed.blob.as_deref().map_or(NONE, crate::git::abbreviate_id);
             is_in_git = repo.has_bytes(committed, path, &old.bytes, deadline);
         }
-        // Text that git has is kept too if the note went through other versions since that commit.
-        // Otherwise its history would show this text as older than those versions.
-        if is_in_git && self.versions(path).first().is_none_or(|latest| latest.blob != blob) {
+        // Committed text needs no backup, unless the note was edited and changed back since that commit. Its history
+        // would then show this text as older than those edits.
+        if is_in_git && !self.has_version_based_on(path, blob) {
             return Ok(None);
         }
         let name = format!("{}_{commit}_{blob}", jiff::Timestamp::now().as_microsecond());
         let is_append = new.is_some_and(|new| new.bytes.starts_with(&old.bytes));
         if is_append {
-            return Ok(self.write_prefix_marker(path, &name, old).ok());
+            // An append loses no text, so a marker with the old length is enough, and failing to write it is harmless.
+            return Ok(self.write_append_marker(path, &name, old).ok());
         }
         let copy = self.note_folder(path).join(format!("{name}.md"));
         let written = self
@@ -226,9 +228,14 @@ impl DisplacedStore {
         }
     }
 
+    /// Whether the newest displaced version of `path` was saved while the note's committed blob was `blob`.
+    fn has_version_based_on(&self, path: &str, blob: &str) -> bool {
+        self.versions(path).first().is_some_and(|latest| latest.blob == blob)
+    }
+
     /// Creates and returns an empty file whose name is `name` plus the length and digest of `old`, the text of the note
     /// at `path` before an append.
-    fn write_prefix_marker(&self, path: &str, name: &str, old: &Note) -> std::io::Result<PathBuf> {
+    fn write_append_marker(&self, path: &str, name: &str, old: &Note) -> std::io::Result<PathBuf> {
         let file_name = format!("{name}_{}_{}.prefix", old.bytes.len(), digest(&old.bytes));
         let marker = self.note_folder(path).join(file_name);
         self.create_note_folder(path)?;

@@ -42,7 +42,8 @@ pub struct OutboxEntry {
     pub ticket: Ticket,
     /// The change.
     pub record: ChangeRecord,
-    /// Whether git has refused the change before. A held change is committed only by an explicit retry.
+    /// Whether git has refused the change before. A held change stays out of other writers' batches, and is
+    /// retried separately.
     pub held: bool,
     /// How long the change has been in the outbox.
     pub age: Duration,
