@@ -1,7 +1,7 @@
 //! The fields that describe a tool call in a hook event. The clients share their names, and differ in the tools' names
 //! and in the form of a command's result.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -41,12 +41,19 @@ pub struct ToolPayload {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct ToolInput {
+    #[serde(deserialize_with = "or_default")]
     command: Option<Command>,
+    #[serde(deserialize_with = "or_default")]
     file_path: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     notebook_path: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     absolute_path: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     target_file: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     path: Option<String>,
 }
 
@@ -72,12 +79,20 @@ struct ResponseFields {
     /// Gemini CLI's text for the model.
     #[serde(rename = "llmContent", deserialize_with = "or_default")]
     llm_content: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     output: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     stdout: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     stderr: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     error: Option<ResponseError>,
-    #[serde(alias = "exitCode")]
+    #[serde(deserialize_with = "or_default")]
     exit_code: Option<i64>,
+    /// Cursor's name for the exit code.
+    #[serde(rename = "exitCode", deserialize_with = "or_default")]
+    cursor_exit_code: Option<i64>,
+    #[serde(deserialize_with = "or_default")]
     metadata: Option<ResponseMetadata>,
 }
 
@@ -86,6 +101,7 @@ struct ResponseFields {
 enum ResponseError {
     Message(String),
     Details { message: Option<String> },
+    Other(IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -168,10 +184,11 @@ impl ResponseFields {
         let error_message = match self.error {
             Some(ResponseError::Message(message)) => Some(message),
             Some(ResponseError::Details { message }) => message,
-            None => None,
+            Some(ResponseError::Other(_)) | None => None,
         };
         let output = join_output([self.llm_content, self.output, self.stdout, self.stderr, error_message]);
-        let mut exit_code = self.exit_code.or(self.metadata.and_then(|metadata| metadata.exit_code));
+        let nested_exit_code = self.metadata.and_then(|metadata| metadata.exit_code);
+        let mut exit_code = self.exit_code.or(self.cursor_exit_code).or(nested_exit_code);
         if exit_code.is_none() && may_state_exit_code {
             exit_code = exit_code_in(&output);
         }
@@ -233,9 +250,16 @@ mod tests {
             ("tool_response", json!({ "llmContent": "Command: x\nExit Code: 1" }), "Exit Code: 1", Failed),
             ("tool_response", json!({ "llmContent": [], "error": { "message": "boom" } }), "boom", Failed),
             ("tool_output", json!(r#"{"exitCode": 1, "stderr": "boom"}"#), "boom", Failed),
+            (
+                "tool_response",
+                json!({ "stderr": "boom", "output": [], "exit_code": 1, "exitCode": 1 }),
+                "boom",
+                Failed,
+            ),
+            ("tool_response", json!({ "stderr": "boom", "error": true }), "boom", Failed),
             ("tool_output", json!("boom"), "boom", Unknown),
         ] {
-            let sent = json!({ "tool_name": "Shell", "tool_input": { "command": ["sh", "-c", "x"] }, field: response });
+            let sent = json!({ "tool_name": "Shell", "tool_input": { "command": ["sh", "-c", "x"], "path": [] }, field: response });
             let event = ToolPayload::deserialize(&sent).unwrap().into_after_event();
             let EventKind::AfterTool(ToolCall::Command(command), Some(result)) = event else {
                 panic!("{sent}")
