@@ -15,7 +15,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::platform::files;
 use crate::secrets::without_secrets;
 
@@ -85,6 +85,11 @@ fn folder_and_prefix(config: &Config) -> (&Path, String) {
     }
 }
 
+/// Logs `consequence` as a warning, with the cause of `error`. Keys in the cause are masked.
+pub fn warn_of(error: &Error, consequence: &str) {
+    tracing::warn!(cause = without_secrets(&error.cause), "{consequence}");
+}
+
 /// For an error that the caller works around, and that explains a missing result.
 pub trait LogError<T> {
     /// The value, or `None` after a warning with `consequence` and the error's cause.
@@ -93,7 +98,7 @@ pub trait LogError<T> {
 
 impl<T> LogError<T> for Result<T> {
     fn ok_or_log(self, consequence: &str) -> Option<T> {
-        self.inspect_err(|error| tracing::warn!(cause = without_secrets(&error.cause), "{consequence}")).ok()
+        self.inspect_err(|error| warn_of(error, consequence)).ok()
     }
 }
 
@@ -123,7 +128,8 @@ impl Write for CappedLog {
         // The size comes from the file, because other hooks append to it too.
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() >= self.max_bytes) {
             self.appender = None;
-            files::rename(&self.path, self.path.with_extension(ROTATED_EXTENSION))?;
+            // Another hook may have just rotated the file. The line is written either way.
+            let _ = files::rename(&self.path, self.path.with_extension(ROTATED_EXTENSION));
         }
         let appender = match &mut self.appender {
             Some(appender) => appender,

@@ -104,11 +104,11 @@ impl HookCommand {
     /// error, which is logged.
     fn answer(&self) -> Option<Value> {
         let deadline = Deadline::after(WORK_TIMEOUT);
-        let input = read_stdin().cannot("read stdin");
         // Without the settings there is no place for a log. `doctor` reports that error.
-        let config = Config::load_with(&self.variables).ok()?;
-        logging::start_for_hook(&config);
-        let input = input.ok_or_log("a hook got no event")?;
+        let config = Config::load_with(&self.variables).inspect(logging::start_for_hook);
+        // The event is read even then, so that the client does not write to a closed pipe.
+        let input = read_stdin().cannot("read stdin").ok_or_log("a hook got no event")?;
+        let config = config.ok()?;
         let hook_event = match parse_hook_input(&input) {
             Ok(hook_event) => hook_event?,
             Err(error) => {

@@ -8,6 +8,7 @@ use crate::clients::StartReason;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::logging;
 use crate::memory::briefing::{Advice, brief_for_hook, last_words};
 use crate::memory::project::working_folder::is_same_codebase;
 use crate::memory::recall::recall;
@@ -32,7 +33,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         (Ok(log), _) => log,
         // Sessions start rarely, so a briefing is not repeated often even without the log.
         (Err(error), Trigger::Start(reason)) if is_enabled => {
-            tracing::warn!(cause = error.cause, "a briefing is given without the session's log");
+            logging::warn_of(&error, "a briefing is given without the session's log");
             return Ok(text_unless_empty(briefing_reply(&call, *reason, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),

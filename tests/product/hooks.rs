@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, made_up_key, set_modified};
+use crate::support::{Sandbox, assert_has, eventually, made_up_key, set_modified};
 
 const RULES: &str = "//- 00_meta/00-context.md\nAnswer in British English.\n";
 
@@ -199,4 +199,17 @@ fn a_hook_logs_why_it_failed_and_never_the_prompt() {
     let log = std::fs::read_to_string(log).unwrap();
     assert_has(&log, &["could not parse its event", "a hook failed", "Vault not found"]);
     assert!(!log.contains("walrus"), "{log}");
+}
+
+#[test]
+fn a_hook_whose_input_never_ends_logs_its_timeout() {
+    let sandbox = Sandbox::without_git("");
+    let log = sandbox.data("hive-hooks.log");
+    // On a busy machine the hook may end before its line is written, so it gets several tries.
+    eventually(|| {
+        let mut hook = sandbox.program(&["hook"], &[]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let _open_input = hook.stdin.take();
+        assert!(hook.wait().unwrap().success());
+        std::fs::read_to_string(&log).is_ok_and(|text| text.contains("a hook ran out of time"))
+    });
 }

@@ -7,7 +7,6 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CodeChange};
-use crate::logging::LogError;
 use crate::markdown::lessons::Lesson;
 use crate::markdown::lessons::cited_files::CitedFiles;
 use crate::search::Hit;
@@ -94,8 +93,8 @@ impl CodeCheck {
             return Some(Vec::new());
         }
         let checkout = self.checkout.as_ref()?;
-        self.changes_in_checkout(checkout, path, lesson)
-            .ok_or_log("a lesson was not compared with its code")?
+        // An error is normal here: another project's repository or a shallow clone lacks the lesson's commit.
+        self.changes_in_checkout(checkout, path, lesson).ok()?
     }
 
     /// Annotates each lesson excerpt in `hits` with the changes to the files that its lesson cites.
