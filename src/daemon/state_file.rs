@@ -28,7 +28,7 @@ pub struct DaemonState {
     pub vault: PathBuf,
     /// Tells the daemon from a later process that reuses its id.
     #[serde(rename = "birthmark")]
-    process_start_time: Option<String>,
+    process_identity: Option<String>,
     /// A hash of the version and the settings that a relay must share with the daemon.
     settings: String,
 }
@@ -43,7 +43,7 @@ impl DaemonState {
             url: format!("http://127.0.0.1:{port}/mcp"),
             token: random_token()?,
             vault: vault.to_owned(),
-            process_start_time: process::process_start_time(pid),
+            process_identity: process::process_identity(pid),
             settings: settings_hash(config),
         })
     }
@@ -59,7 +59,7 @@ impl DaemonState {
     pub fn read(config: &Config, vault: &Path) -> Option<Self> {
         let json = files::read_settings(&Self::path(config, vault))?;
         let state: Self = serde_json::from_str(&json).ok()?;
-        if state.vault != vault || state.process_start_time != process::process_start_time(state.pid) {
+        if state.vault != vault || state.process_identity != process::process_identity(state.pid) {
             return None;
         }
         Some(state)

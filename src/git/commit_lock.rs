@@ -85,7 +85,7 @@ impl CommitLock {
     /// Records the git child `pid` on disk, and starts a thread that watches which `index.lock` the child opens.
     /// Dropping the returned sender stops that thread.
     pub(super) fn record_child(&self, pid: u32) -> Sender<()> {
-        let start_stamp = process::process_start_time(pid).unwrap_or_default();
+        let start_stamp = process::process_identity(pid).unwrap_or_default();
         // If this write fails, a leftover lock is assumed to be someone else's and is left alone.
         let _ = fs::write(self.git_file(CHILD_FILE), format!("{pid}\n{start_stamp}"));
         crate::fail_point::reach("commit-running");
@@ -116,7 +116,7 @@ impl CommitLock {
     /// Gives the child a second to exit and then kills it. Returns whether it is certainly gone. `start_stamp` tells
     /// the child from a later process with the same `pid`.
     fn wait_or_kill(&self, pid: u32, start_stamp: &str) -> bool {
-        let is_running = || process::process_start_time(pid).is_some_and(|current| current == start_stamp);
+        let is_running = || process::process_identity(pid).is_some_and(|current| current == start_stamp);
         let started = Instant::now();
         while is_running() && started.elapsed() < CHILD_EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));

@@ -69,9 +69,9 @@ pub fn group_exists(leader: u32) -> bool {
     return !super::job::members(leader).is_empty();
 }
 
-/// The start time of the process `id`, after the boot and the PID namespace. This tells the process from any other that
-/// ever had its id. `None` if the process has ended, and on systems other than Linux.
-pub fn process_start_time(id: u32) -> Option<String> {
+/// An identity for the running process `id`, made of the machine's boot id, the PID namespace and the process's start
+/// time. A later process with the same id has another. `None` if the process has ended, and on systems other than Linux.
+pub fn process_identity(id: u32) -> Option<String> {
     /// How many fields of `/proc/PID/stat` lie between the state and the start time.
     const FIELDS_BEFORE_START_TIME: usize = 18;
     let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;

@@ -355,7 +355,7 @@ impl<'a> Interpreter<'_, 'a> {
     fn eval_higher_order(&mut self, name: &str, arguments: &'a [Expression]) -> Result<Value<'a>, Abort> {
         let items = self.eval(&arguments[0])?.into_items();
         let body = &arguments[1];
-        let mut body_result = match arguments.get(2) {
+        let mut accumulator = match arguments.get(2) {
             Some(initial_value) => self.eval(initial_value)?,
             None => Value::Null,
         };
@@ -363,18 +363,18 @@ impl<'a> Interpreter<'_, 'a> {
         let mut output = Vec::new();
         for (index, value) in items.into_iter().enumerate() {
             // Each iteration sees the previous one's result as `acc`.
-            self.loop_bindings = Some(Box::new(LoopBindings { value, index, accumulator: body_result }));
-            body_result = self.eval(body)?;
+            self.loop_bindings = Some(Box::new(LoopBindings { value, index, accumulator }));
+            accumulator = self.eval(body)?;
             if name == "map" {
-                output.push(body_result.clone());
+                output.push(accumulator.clone());
             } else if name == "filter"
-                && body_result.is_truthy()
+                && accumulator.is_truthy()
                 && let Some(bindings) = self.loop_bindings.take()
             {
                 output.push(bindings.value);
             }
         }
         self.loop_bindings = outer_bindings;
-        Ok(if name == "reduce" { body_result } else { Value::List(output) })
+        Ok(if name == "reduce" { accumulator } else { Value::List(output) })
     }
 }

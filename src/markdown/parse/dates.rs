@@ -80,7 +80,8 @@ pub fn parse(text: &str) -> Option<Date> {
             (&packed[..4], parse_small(&packed[4..6])?, parse_small(&packed[6..8])?)
         }
         (None, [first, second, year, ..]) if year.len() == 4 => {
-            let (first, second) = (parse_small(first)?, parse_small(second)?);
+            let first = parse_small(first)?;
+            let second = parse_small(second)?;
             // Either number could be the month, unless one is too large for that.
             if first != second && first.max(second) <= 12 {
                 return None;

@@ -50,6 +50,8 @@ impl View<'_> {
 
     /// Every file that is neither private nor a note that search ignores, each with its catalog entry if it has one.
     pub fn visible_files(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
+        // The snapshot already omits private files and ignored notes. A file without an entry may still be a symbolic
+        // link to a private file, so only those are checked again.
         let is_visible = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
         Ok(self.snapshot()?.visible_files().filter(is_visible))
     }
