@@ -1,5 +1,6 @@
 //! Normalizes arguments, as models really send them, to the names and types of a tool's schema.
 
+use clap::builder::RangedI64ValueParser;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
@@ -24,6 +25,11 @@ const MAY_BE_EMPTY: [&str; 2] = ["content", "replace"];
 
 /// Some clients add this argument to every call, for their own scheduling.
 const IGNORED_ARGUMENT: &str = "wait_for_previous";
+
+/// The parser of a flag that is a count or an offset. It accepts the range that [`normalize`] passes on unchanged.
+pub fn count_parser() -> RangedI64ValueParser<usize> {
+    RangedI64ValueParser::new().range(0..=i64::from(u32::MAX))
+}
 
 /// Converts the `sent` arguments to the names and types of `schema`, and drops the unset ones. Fails if an argument is
 /// unknown, missing or of the wrong type. `tool` is used only in error messages.

@@ -4,6 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::arguments::count_parser;
 use super::tool::ToolArguments;
 use crate::error::Result;
 use crate::memory::health::checks::Check;
@@ -27,6 +28,7 @@ pub struct Arguments {
     checks: Vec<Check>,
     /// Default 50.
     #[arg(long, value_name = "N", help = "Show at most N findings [default: 50]")]
+    #[arg(value_parser = count_parser())]
     max_issues: Option<usize>,
     /// Calls and reply sizes over `usage_days` (default 30).
     #[arg(long = "usage", help = "Add calls and reply sizes")]

@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::arguments::count_parser;
 use super::tool::ToolArguments;
 use crate::error::Result;
 use crate::notes::list::{CountedKind, count, list};
@@ -28,6 +29,7 @@ pub struct Arguments {
     view: ListView,
     /// Rows to skip.
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true, help = "Skip N rows")]
+    #[arg(value_parser = count_parser())]
     offset: usize,
 }
 

@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::arguments::count_parser;
 use super::tool::ToolArguments;
 use crate::error::{Error, Result};
 use crate::notes::read::{ContentOptions, ReadRequest, read};
@@ -53,6 +54,7 @@ pub struct Arguments {
     revision: Option<String>,
     /// First line, from 1; with `heading`, counted from it.
     #[arg(long, default_value_t, hide_default_value = true, help = "The first line, from 1")]
+    #[arg(value_parser = count_parser())]
     offset: usize,
     /// First character of that line, from 1.
     #[arg(
@@ -61,9 +63,11 @@ pub struct Arguments {
         hide_default_value = true,
         help = "The first character of that line, from 1"
     )]
+    #[arg(value_parser = count_parser())]
     column: usize,
     /// Default 0: no limit.
     #[arg(long, default_value_t, hide_default_value = true, help = "At most this many lines")]
+    #[arg(value_parser = count_parser())]
     max_lines: usize,
     /// Put type, status and tags above the text.
     #[arg(skip)]

@@ -4,6 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::arguments::count_parser;
 use super::tool::ToolArguments;
 use crate::error::{Error, Result};
 use crate::memory::lessons::{self, CodeCheck, LessonScope, RankBy};
@@ -78,9 +79,11 @@ pub struct Arguments {
     /// Default 10, or 50 with `where`, `fields` or `tasks`.
     #[arg(long = "limit", short = 'n', visible_alias = "max-results", value_name = "N")]
     #[arg(help = "Show at most N results, or with 0 as many as fit [default: 10, or 50 in a table]")]
+    #[arg(value_parser = count_parser())]
     max_results: Option<usize>,
     /// Results to skip.
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true, help = "Skip N results")]
+    #[arg(value_parser = count_parser())]
     offset: usize,
     /// Default 500; 0 shows every literal match.
     #[arg(skip)]

@@ -173,3 +173,13 @@ fn the_command_in_a_briefings_hint_reads_that_project() {
     assert_has(&briefing, &["hive-vault read -p 'work/My api' --section tasks]"]);
     assert_eq!(sandbox.run(&["read", "-p", "work/My api", "--section", "tasks"], &[]).1, tasks);
 }
+
+#[test]
+fn a_count_out_of_range_is_refused_with_the_range() {
+    let sandbox = Sandbox::without_git("//- a.md\ntext\n");
+    for flag in ["--offset=-1", "--offset=4294967296"] {
+        let (code, output) = sandbox.run(&["read", "a", flag], &[]);
+        assert_eq!(code, 2);
+        assert_has(&output, &["is not in 0..=4294967295"]);
+    }
+}
