@@ -30,6 +30,7 @@ pub fn profile() -> Profile {
             takes_arguments: true,
             subscriptions: SUBSCRIPTIONS,
             off_switch: Some(("disableAllHooks", true)),
+            plugins_key: Some("enabledPlugins"),
             next_step: None,
         }),
         folder,

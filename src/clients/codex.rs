@@ -23,6 +23,7 @@ pub fn profile() -> Profile {
             takes_arguments: false,
             subscriptions: SUBSCRIPTIONS,
             off_switch: Some(("features.hooks", false)),
+            plugins_key: None,
             next_step: Some("Codex runs them once you have trusted them with /hooks."),
         }),
         folder,

@@ -27,6 +27,7 @@ pub fn profile() -> Profile {
             takes_arguments: false,
             subscriptions: SUBSCRIPTIONS,
             off_switch: None,
+            plugins_key: None,
             next_step: None,
         }),
         folder,

@@ -32,6 +32,8 @@ pub struct HookSettings {
     pub subscriptions: &'static [Subscription],
     /// The dotted name of the setting that turns all hooks off, and the value that does so.
     pub off_switch: Option<(&'static str, bool)>,
+    /// The key of the enabled plugins in that file, if our plugin is for this client.
+    pub plugins_key: Option<&'static str>,
     /// What the user must do after `setup` before the hooks run.
     pub next_step: Option<&'static str>,
 }

@@ -118,7 +118,8 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
             None => events_without_hook.push(subscription.event),
         }
     }
-    if has_plugin(&hook_settings) {
+    let plugins_key = client.hooks.as_ref().and_then(|hooks| hooks.plugins_key);
+    if plugins_key.is_some_and(|key| has_plugin(&hook_settings[key])) {
         registration.has_plugin = true;
         programs.push("hive-vault".to_owned());
     }
@@ -145,9 +146,9 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     registration
 }
 
-/// Whether our plugin is enabled in `settings`.
-fn has_plugin(settings: &Value) -> bool {
-    let Some(plugins) = settings["enabledPlugins"].as_object() else { return false };
+/// Whether ours is enabled among `plugins`, which maps each plugin's name to a switch.
+fn has_plugin(plugins: &Value) -> bool {
+    let Some(plugins) = plugins.as_object() else { return false };
     plugins.iter().any(|(name, is_enabled)| name.starts_with("hive-vault@") && *is_enabled == true)
 }
 

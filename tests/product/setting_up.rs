@@ -187,6 +187,15 @@ fn a_server_beside_the_plugins_is_pointed_out() {
 }
 
 #[test]
+fn claude_codes_settings_mean_nothing_in_another_clients_file() {
+    let sandbox = Sandbox::shop("");
+    let settings = r#"{"enabledPlugins": {"hive-vault@hive-vault": true}, "disableAllHooks": true}"#;
+    sandbox.put_setting(".gemini/settings.json", settings);
+    let report = sandbox.run(&["setup", "gemini"], &[]).1;
+    assert!(report.contains("Registered hooks") && !report.contains("[warning]"), "{report}");
+}
+
+#[test]
 fn other_peoples_servers_are_never_taken_for_ours() {
     for (name, entry) in [
         ("hive", json!({ "command": "beeline-mcp", "env": { "HIVE_HOST": "dw" } })),
