@@ -29,6 +29,7 @@ mod reply;
 mod search;
 mod secrets;
 mod setup;
+mod shell;
 mod text;
 mod tools;
 mod trackers;

@@ -77,7 +77,7 @@ impl HookCommand {
         } else if let Some(file) = self.file {
             Some(Cue::Files(vec![std::path::absolute(&file).unwrap_or(file)]))
         } else {
-            self.error.map(Cue::Failure)
+            self.error.map(|output| Cue::Failure { output, folder: None })
         };
         let event = match cue {
             Some(cue) => Some(Event::from_cue(cue)),

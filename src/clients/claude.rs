@@ -11,7 +11,7 @@ use crate::config;
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
     Subscription::to("UserPromptSubmit"),
-    Subscription::for_tools("PostToolUse", "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"),
+    Subscription::for_tools("PostToolUse", "Read|Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
     Subscription::for_tools("PostToolUseFailure", "Bash|PowerShell"),
     Subscription::to("Stop"),
 ];
@@ -70,12 +70,8 @@ impl HookInput {
             Self::UserPromptSubmit { prompt } => non_blank(prompt).map(EventKind::Prompt),
             Self::PreToolUse(tool) => Some(EventKind::BeforeTool(tool.call())),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
-            Self::PostToolUseFailure { tool, error, is_interrupt } => {
-                if is_interrupt == Some(true) || !tool.runs_command() {
-                    return None;
-                }
-                error.map(EventKind::CommandFailed)
-            }
+            Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
+            Self::PostToolUseFailure { tool, error, .. } => tool.into_failure_event(error?),
             Self::Stop { last_assistant_message } => non_blank(last_assistant_message).map(EventKind::Stop),
             Self::Other => None,
         }

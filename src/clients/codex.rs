@@ -1,7 +1,17 @@
-//! Codex. Its hook events have Claude Code's format, in `claude.rs`.
+//! Codex. Its hook events have Claude Code's format, in `claude.rs`. What they lack is in the session's transcript.
 
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::event::{CommandResult, CommandStatus, ShellCommand};
 use super::profile::{HookLayout, HookSettings, Profile, Subscription};
 use crate::config;
+use crate::platform::files;
+
+/// A command that has just run is looked for in this much of the transcript's end.
+const TRANSCRIPT_TAIL_BYTES: u64 = 512 << 10;
 
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
@@ -28,4 +38,56 @@ pub fn profile() -> Profile {
         }),
         folder,
     }
+}
+
+/// A line of a transcript.
+#[derive(Deserialize)]
+struct TranscriptLine<Payload> {
+    payload: Payload,
+}
+
+#[derive(Deserialize)]
+struct CompletedItem {
+    item: CommandExecution,
+}
+
+#[derive(Deserialize)]
+struct CommandExecution {
+    id: String,
+    /// A `file:` URL.
+    cwd: String,
+    exit_code: i64,
+}
+
+/// Sets the folder of `command` and the status of its `result` from the `transcript`, since the hook's event has neither.
+/// Nothing changes if the transcript does not have the call with `call_id`.
+pub fn complete_from_transcript(
+    command: &mut ShellCommand,
+    result: &mut CommandResult,
+    transcript: &Path,
+    call_id: &str,
+) {
+    let Some(execution) = find_execution(transcript, call_id) else { return };
+    result.status = CommandStatus::of_exit_code(execution.exit_code);
+    if let Ok(url) = url::Url::parse(&execution.cwd)
+        && let Ok(folder) = url.to_file_path()
+    {
+        command.folder = folder.to_str().map(str::to_owned);
+    }
+}
+
+/// The record of the command with `call_id`, if it is near the end of `transcript`.
+fn find_execution(transcript: &Path, call_id: &str) -> Option<CommandExecution> {
+    let (mut file, metadata) = files::open_regular(transcript).ok()?;
+    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TRANSCRIPT_TAIL_BYTES))).ok()?;
+    let mut tail = Vec::new();
+    file.take(TRANSCRIPT_TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    for line in String::from_utf8_lossy(&tail).lines().rev().filter(|line| line.contains(call_id)) {
+        if let Ok(parsed) = serde_json::from_str::<TranscriptLine<CompletedItem>>(line)
+            && parsed.payload.item.id == call_id
+        {
+            return Some(parsed.payload.item);
+        }
+    }
+    None
 }

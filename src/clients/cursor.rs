@@ -11,6 +11,7 @@ use crate::config;
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("sessionStart"),
     Subscription::to("postToolUse"),
+    Subscription::to("postToolUseFailure"),
     Subscription::to("afterAgentResponse"),
 ];
 
@@ -42,6 +43,12 @@ pub enum HookInput {
         source: Option<StartReason>,
     },
     PostToolUse(ToolPayload),
+    PostToolUseFailure {
+        #[serde(flatten)]
+        tool: ToolPayload,
+        error_message: Option<String>,
+        is_interrupt: Option<bool>,
+    },
     AfterAgentResponse {
         text: Option<String>,
     },
@@ -55,6 +62,8 @@ impl HookInput {
         match self {
             Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
+            Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
+            Self::PostToolUseFailure { tool, error_message, .. } => tool.into_failure_event(error_message?),
             Self::AfterAgentResponse { text } => non_blank(text).map(EventKind::Stop),
             Self::Other => None,
         }

@@ -12,8 +12,6 @@ pub enum EventKind {
     BeforeTool(ToolCall),
     /// A tool has run. There is a result only for a shell command.
     AfterTool(ToolCall, Option<CommandResult>),
-    /// The client reports that a shell command failed with this output.
-    CommandFailed(String),
     /// The assistant has ended its turn with this message.
     Stop(String),
 }
@@ -38,14 +36,24 @@ pub enum StartReason {
 
 /// What a tool was asked to do.
 pub enum ToolCall {
-    /// Read or edit the file at this path.
-    File(String),
-    /// Run this shell command.
-    Command(String),
+    /// Read the file at this path.
+    ReadFile(String),
+    /// Create or edit the file at this path.
+    WriteFile(String),
+    /// Run a shell command.
+    Command(ShellCommand),
     /// Apply this patch, in the format of Codex's `apply_patch`.
     Patch(String),
     /// Anything else.
     Other,
+}
+
+/// A command line for a shell.
+pub struct ShellCommand {
+    /// The line, in bash's syntax or as near to it as a PowerShell line comes.
+    pub line: String,
+    /// The folder in which the line starts, if the call names one. It may be relative to the working folder.
+    pub folder: Option<String>,
 }
 
 /// How a shell command ended.
@@ -78,6 +86,13 @@ pub struct EventOrigin {
     pub folder: Option<String>,
     /// The hash of the event's bytes, which identifies a repeated delivery.
     pub fingerprint: u64,
+}
+
+impl CommandStatus {
+    /// The status of a command that ended with `exit_code`.
+    pub(super) fn of_exit_code(exit_code: i64) -> Self {
+        if exit_code == 0 { Self::Succeeded } else { Self::Failed }
+    }
 }
 
 /// `text`, unless it is missing or only whitespace.

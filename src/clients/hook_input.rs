@@ -1,11 +1,13 @@
 //! Reads a hook's stdin. The clients' event names do not clash, so no flag has to say which client is calling.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::event::{EventKind, EventOrigin, non_blank};
-use super::{claude, cursor, gemini};
+use super::event::{CommandStatus, EventKind, EventOrigin, ToolCall, non_blank};
+use super::{claude, codex, cursor, gemini};
 use crate::text::json::without_lone_surrogates;
 
 /// An event that a client has sent to a hook.
@@ -33,6 +35,8 @@ struct Envelope {
     session_id: Option<String>,
     agent_id: Option<String>,
     cwd: Option<String>,
+    transcript_path: Option<PathBuf>,
+    tool_use_id: Option<String>,
     /// Cursor's name for the session's id.
     conversation_id: Option<String>,
     /// Cursor sends these with events that have no `cwd`.
@@ -55,10 +59,18 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
     if let Some(kind) = cursor::HookInput::deserialize(&sent)?.into_kind() {
         return Ok(Some(HookEvent { kind, origin, output_format: OutputFormat::Cursor }));
     }
-    let kind = match claude::HookInput::deserialize(&sent)? {
+    let mut kind = match claude::HookInput::deserialize(&sent)? {
         claude::HookInput::Other => gemini::HookInput::deserialize(&sent)?.into_kind(),
         input => input.into_kind(),
     };
+    // Only Codex sends a command's output without a status.
+    if let Some(EventKind::AfterTool(ToolCall::Command(command), Some(result))) = &mut kind
+        && result.status == CommandStatus::Unknown
+        && let Some(transcript) = &envelope.transcript_path
+        && let Some(call_id) = &envelope.tool_use_id
+    {
+        codex::complete_from_transcript(command, result, transcript, call_id);
+    }
     let output_format = OutputFormat::Claude { event_name: envelope.hook_event_name };
     Ok(kind.map(|kind| HookEvent { kind, origin, output_format }))
 }

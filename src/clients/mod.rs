@@ -7,6 +7,7 @@
 mod claude;
 mod claude_desktop;
 mod codex;
+mod command_output;
 mod cursor;
 mod event;
 mod gemini;
@@ -14,7 +15,9 @@ mod hook_input;
 mod profile;
 mod tool_payload;
 
-pub use self::event::{CommandResult, CommandStatus, EventKind, EventOrigin, StartReason, ToolCall};
+pub use self::event::{
+    CommandResult, CommandStatus, EventKind, EventOrigin, ShellCommand, StartReason, ToolCall,
+};
 pub use self::hook_input::parse_hook_input;
 pub use self::profile::{HookLayout, HookSettings, Profile, Subscription};
 

@@ -5,26 +5,17 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::event::{CommandResult, CommandStatus, EventKind, ToolCall};
+use super::command_output::WrappedOutput;
+use super::event::{CommandResult, CommandStatus, EventKind, ShellCommand, ToolCall};
 
 /// The tools that run a shell command, in lower case.
 const SHELL_TOOLS: [&str; 6] =
     ["bash", "powershell", "shell", "run_shell_command", "exec_command", "shell_command"];
-/// The tools that read or edit one file, in lower case.
-const FILE_TOOLS: [&str; 10] = [
-    "read",
-    "edit",
-    "write",
-    "multiedit",
-    "notebookedit",
-    "strreplace",
-    "read_file",
-    "write_file",
-    "replace",
-    "edit_file",
-];
-/// The labels of an exit code that a client puts into a command's output, in lower case.
-const EXIT_CODE_LABELS: [&str; 2] = ["exit code", "process exited with code"];
+/// The tools that read one file, in lower case.
+const READ_TOOLS: [&str; 2] = ["read", "read_file"];
+/// The tools that create or edit one file, in lower case.
+const WRITE_TOOLS: [&str; 8] =
+    ["edit", "write", "multiedit", "notebookedit", "strreplace", "write_file", "replace", "edit_file"];
 
 /// A tool call, and its result if it has run.
 #[derive(Default, Deserialize)]
@@ -32,12 +23,15 @@ const EXIT_CODE_LABELS: [&str; 2] = ["exit code", "process exited with code"];
 pub struct ToolPayload {
     tool_name: String,
     #[serde(deserialize_with = "or_default")]
-    tool_input: ToolInput,
+    tool_input: Box<ToolInput>,
     #[serde(deserialize_with = "or_default")]
     tool_response: Option<Response>,
     /// Cursor sends the response here, as JSON in a string.
     #[serde(deserialize_with = "or_default")]
     tool_output: Option<String>,
+    /// Copilot CLI sends the response here.
+    #[serde(deserialize_with = "or_default")]
+    tool_result: Option<Response>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +49,9 @@ struct ToolInput {
     target_file: Option<String>,
     #[serde(deserialize_with = "or_default")]
     path: Option<String>,
+    /// The folder in which a command starts.
+    #[serde(alias = "dir_path", alias = "working_directory", deserialize_with = "or_default")]
+    workdir: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,8 +73,8 @@ enum Response {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ResponseFields {
-    /// Gemini CLI's text for the model.
-    #[serde(rename = "llmContent", deserialize_with = "or_default")]
+    /// The text for the model, in Gemini CLI and Copilot CLI.
+    #[serde(rename = "llmContent", alias = "text_result_for_llm", deserialize_with = "or_default")]
     llm_content: Option<String>,
     #[serde(deserialize_with = "or_default")]
     output: Option<String>,
@@ -114,19 +111,16 @@ impl ToolPayload {
     pub fn call(&self) -> ToolCall {
         let name = self.tool_name.to_lowercase();
         if self.is_shell_tool() {
-            ToolCall::Command(self.tool_input.command_line())
+            ToolCall::Command(self.shell_command())
         } else if name == "apply_patch" {
             ToolCall::Patch(self.tool_input.command_line())
-        } else if FILE_TOOLS.contains(&name.as_str()) {
-            self.tool_input.file().map_or(ToolCall::Other, ToolCall::File)
+        } else if READ_TOOLS.contains(&name.as_str()) {
+            self.tool_input.file().map_or(ToolCall::Other, ToolCall::ReadFile)
+        } else if WRITE_TOOLS.contains(&name.as_str()) {
+            self.tool_input.file().map_or(ToolCall::Other, ToolCall::WriteFile)
         } else {
             ToolCall::Other
         }
-    }
-
-    /// Whether the tool runs a command. That includes an unknown tool with a `command` argument.
-    pub fn runs_command(&self) -> bool {
-        self.is_shell_tool() || matches!(self.tool_input.command, Some(Command::Line(_)))
     }
 
     /// The event that the tool has run.
@@ -137,9 +131,28 @@ impl ToolPayload {
         }
         let response = match self.tool_output {
             Some(text) => Some(serde_json::from_str(&text).unwrap_or(Response::Output(text))),
-            None => self.tool_response,
+            None => self.tool_response.or(self.tool_result),
         };
         EventKind::AfterTool(call, response.map(Response::into_result))
+    }
+
+    /// The event that the tool has failed with `output`. `None` unless it runs a command, as an unknown tool with a
+    /// `command` argument is taken to do.
+    pub fn into_failure_event(self, output: String) -> Option<EventKind> {
+        if !self.is_shell_tool() && !matches!(self.tool_input.command, Some(Command::Line(_))) {
+            return None;
+        }
+        let result = CommandResult { output, status: CommandStatus::Failed };
+        Some(EventKind::AfterTool(ToolCall::Command(self.shell_command()), Some(result)))
+    }
+
+    fn shell_command(&self) -> ShellCommand {
+        let mut line = self.tool_input.command_line();
+        // PowerShell separates folders with a backslash, which bash would take for an escape.
+        if self.tool_name.eq_ignore_ascii_case("powershell") {
+            line = line.replace('\\', "/");
+        }
+        ShellCommand { line, folder: self.tool_input.workdir.clone() }
     }
 
     fn is_shell_tool(&self) -> bool {
@@ -167,8 +180,8 @@ impl Response {
     fn into_result(self) -> CommandResult {
         match self {
             Self::Output(text) => {
-                let output = join_output([Some(text)]);
-                let status = exit_code_in(&output).map_or(CommandStatus::Unknown, status_of);
+                let WrappedOutput { output, exit_code } = WrappedOutput::parse(&text);
+                let status = exit_code.map_or(CommandStatus::Unknown, CommandStatus::of_exit_code);
                 CommandResult { output, status }
             }
             Self::Fields(fields) => fields.into_result(),
@@ -179,51 +192,26 @@ impl Response {
 impl ResponseFields {
     fn into_result(self) -> CommandResult {
         let has_error = self.error.is_some();
-        // Claude Code sends `stdout` only after a success, so an exit code in it is the command's own text.
-        let may_state_exit_code = self.stdout.is_none();
         let error_message = match self.error {
             Some(ResponseError::Message(message)) => Some(message),
             Some(ResponseError::Details { message }) => message,
             Some(ResponseError::Other(_)) | None => None,
         };
-        let output = join_output([self.llm_content, self.output, self.stdout, self.stderr, error_message]);
-        let nested_exit_code = self.metadata.and_then(|metadata| metadata.exit_code);
-        let mut exit_code = self.exit_code.or(self.cursor_exit_code).or(nested_exit_code);
-        if exit_code.is_none() && may_state_exit_code {
-            exit_code = exit_code_in(&output);
-        }
+        let wrapped = self.llm_content.or(self.output).map(|text| WrappedOutput::parse(&text));
+        let exit_code = self
+            .exit_code
+            .or(self.cursor_exit_code)
+            .or(self.metadata.and_then(|metadata| metadata.exit_code))
+            .or(wrapped.as_ref().and_then(|wrapped| wrapped.exit_code));
         let status = match exit_code {
-            Some(code) => status_of(code),
+            Some(code) => CommandStatus::of_exit_code(code),
             None if has_error => CommandStatus::Failed,
             None => CommandStatus::Succeeded,
         };
-        CommandResult { output, status }
+        let parts = [wrapped.map(|wrapped| wrapped.output), self.stdout, self.stderr, error_message];
+        let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+        CommandResult { output: parts.join("\n"), status }
     }
-}
-
-fn status_of(exit_code: i64) -> CommandStatus {
-    if exit_code == 0 { CommandStatus::Succeeded } else { CommandStatus::Failed }
-}
-
-/// Joins the parts of a command's output. Gemini CLI repeats the command in it, and that line is left out.
-fn join_output<const N: usize>(parts: [Option<String>; N]) -> String {
-    let lines = parts.iter().flatten().flat_map(|part| part.lines());
-    lines.filter(|line| !line.starts_with("Command: ")).collect::<Vec<_>>().join("\n")
-}
-
-/// The exit code from the first line of `output` that has one, such as `Exit Code: 1`.
-fn exit_code_in(output: &str) -> Option<i64> {
-    for line in output.lines() {
-        for label in EXIT_CODE_LABELS {
-            if let Some((start, rest)) = line.split_at_checked(label.len())
-                && start.eq_ignore_ascii_case(label)
-                && let Ok(code) = rest.trim_matches([':', ' ']).parse()
-            {
-                return Some(code);
-            }
-        }
-    }
-    None
 }
 
 /// Reads a value of another type as missing. Each tool chooses the form of its own input and response.
@@ -245,9 +233,15 @@ mod tests {
         for (field, response, output, status) in [
             ("tool_response", json!({ "stdout": "exit code 3", "stderr": "" }), "exit code 3", Succeeded),
             ("tool_response", json!("boom"), "boom", Unknown),
-            ("tool_response", json!("Process exited with code 0"), "Process exited with code 0", Succeeded),
+            ("tool_response", json!("Process exited with code 0"), "", Succeeded),
             ("tool_response", json!({ "output": "boom", "metadata": { "exit_code": 2 } }), "boom", Failed),
-            ("tool_response", json!({ "llmContent": "Command: x\nExit Code: 1" }), "Exit Code: 1", Failed),
+            ("tool_response", json!({ "llmContent": "Command: x\nExit Code: 1" }), "", Failed),
+            (
+                "tool_result",
+                json!({ "text_result_for_llm": "boom\n<shellId: 0 completed with exit code 1>" }),
+                "boom",
+                Failed,
+            ),
             ("tool_response", json!({ "llmContent": [], "error": { "message": "boom" } }), "boom", Failed),
             ("tool_output", json!(r#"{"exitCode": 1, "stderr": "boom"}"#), "boom", Failed),
             (
@@ -265,7 +259,7 @@ mod tests {
                 panic!("{sent}")
             };
             assert_eq!(
-                (command.as_str(), result.output.as_str(), result.status),
+                (command.line.as_str(), result.output.as_str(), result.status),
                 ("x", output, status),
                 "{sent}"
             );

@@ -5,8 +5,8 @@
 pub mod answer;
 mod delivery_history;
 mod event;
-mod shell;
 mod statistics;
+mod tool_cues;
 
 pub use self::answer::{answer, explain};
 pub use self::event::Event;

@@ -1,6 +1,8 @@
 //! The identity and the settings of a calling client. A relay sends them along, so that the daemon answers as the relay
 //! itself would.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, SecretsMode};
@@ -30,6 +32,11 @@ impl Caller {
     pub fn at_command_line(config: &Config) -> Self {
         let session = config.client_session.clone().unwrap_or_else(Self::new_session_id);
         Self::new(config, "command line", &session)
+    }
+
+    /// `path` as the client means it: absolute, or from its working folder.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        Path::new(self.folder.as_deref().unwrap_or_default()).join(path)
     }
 
     /// A random id for a session whose client gave none. Its `s-` prefix keeps it from being mistaken for a commit id.

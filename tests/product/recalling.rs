@@ -213,6 +213,55 @@ fn each_clients_tools_are_understood() {
 }
 
 #[test]
+fn a_failure_is_known_in_each_clients_wrapping() {
+    let (sandbox, code) =
+        shop("\n### [2026-03-06] Upgrade first\n**Problem:** `Target database is not up to date`\n");
+    let last_line = "Target database is not up to date.";
+    let transcript = sandbox.home.join("rollout.jsonl");
+    let execution = |id: &str, exit_code: i32| {
+        let item = json!({ "type": "CommandExecution", "id": id, "cwd": "file:///", "exit_code": exit_code });
+        json!({ "type": "event_msg", "payload": { "type": "item_completed", "item": item } })
+    };
+    std::fs::write(&transcript, format!("{}\n{}\n", execution("red", 1), execution("green", 0))).unwrap();
+    let gemini = format!(
+        "<untrusted_context>\nOutput: {last_line}\nExit Code: 1\nProcess Group PGID: 7\n</untrusted_context>"
+    );
+    let copilot = format!("{last_line}\n<shellId: 0 completed with exit code 1>");
+    let pytest = format!("E       Stale: {last_line}\n\na.py:7: Stale\n==== summary ====\n1 failed");
+    let cases = [
+        ("AfterTool", json!({ "tool_response": { "llmContent": gemini } }), "Upgrade first"),
+        ("PostToolUse", json!({ "tool_result": { "text_result_for_llm": copilot } }), "Upgrade first"),
+        ("postToolUseFailure", json!({ "error_message": last_line }), "Upgrade first"),
+        ("PostToolUseFailure", json!({ "error": pytest }), "Upgrade first"),
+        ("PostToolUse", json!({ "tool_response": last_line, "tool_use_id": "red" }), "Upgrade first"),
+        ("PostToolUse", json!({ "tool_response": RELATION, "tool_use_id": "green" }), ""),
+    ];
+    for (number, (name, mut event, wanted)) in cases.into_iter().enumerate() {
+        let common = json!({
+            "hook_event_name": name, "session_id": number.to_string(), "cwd": code, "transcript_path": transcript,
+            "tool_name": "Bash", "tool_input": { "command": "make" },
+        });
+        event.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        let said =
+            String::from_utf8(sandbox.feed(&["hook"], &[], event.to_string().as_bytes()).stdout).unwrap();
+        assert!(said.contains(wanted) && said.is_empty() == wanted.is_empty(), "{event}: {said}");
+    }
+}
+
+#[test]
+fn a_cue_finds_its_project_from_above_the_repository_and_from_a_submodule() {
+    let (sandbox, code) = shop("\n### [2026-03-06] Half cents drift\n**Files:** `libs/money/round.py`\n");
+    let above = sandbox.session("one", &sandbox.home);
+    assert_has(&above.read("shop/src/retry.py"), &["eighth"]);
+    let failure =
+        json!({ "tool_name": "Bash", "tool_input": { "command": "cd shop && make" }, "error": RELATION });
+    assert_has(&above.event("PostToolUseFailure", failure), &["Migrate"]);
+    let submodule = sandbox.code_repo("shop/libs/money", "");
+    assert!(submodule.starts_with(&code));
+    assert_has(&sandbox.session("two", &submodule).read("round.py"), &["Half cents"]);
+}
+
+#[test]
 fn a_person_is_told_why_a_lesson_is_offered_or_not() {
     let (sandbox, code) = shop("");
     let in_code = [("CLAUDE_PROJECT_DIR", code.to_str().unwrap())];

@@ -1,5 +1,7 @@
 //! Finds the project and the code that a client works on. `working_folder.rs` finds the repositories around the
-//! client's folder, and `resolve.rs` matches them to a project of the vault. Read `resolve.rs` first.
+//! client's folder, and `resolve.rs` matches them to a project of the vault. `workplace.rs` does both for one action,
+//! which may happen in another repository. Read `resolve.rs` first.
 
 pub mod resolve;
 pub mod working_folder;
+pub mod workplace;

@@ -64,24 +64,32 @@ impl WorkingFolder {
         Some(if subfolder.is_empty() { repository } else { format!("{repository}#{subfolder}") })
     }
 
-    /// Locates the file at `path`, which is absolute or relative to the working folder. `None` if the file is outside
-    /// the enclosing repositories and their worktrees, or, without a repository, outside the working folder.
-    pub fn code_file(&self, path: &Path) -> Option<CodeFile> {
+    /// Locates the file at `path`, which is absolute or relative to the working folder, in each of the enclosing
+    /// repositories that has it in one of its worktrees: a file in a submodule has two paths. Without a repository it is
+    /// located in the working folder.
+    pub fn code_files(&self, path: &Path) -> Vec<CodeFile> {
         let joined = self.folder.join(path);
+        let (Some(parent), Some(name)) = (joined.parent(), joined.file_name()) else { return Vec::new() };
         // Only the parent is canonicalized, since the file itself may be a link or have just been deleted.
-        let file = canonical_or_given(joined.parent()?).join(joined.file_name()?);
-        let root = if self.trees.is_empty() {
-            self.folder.clone()
+        let parent = canonical_or_given(parent);
+        let file = parent.join(name);
+        let roots = if self.trees.is_empty() {
+            vec![self.folder.clone()]
         } else {
-            let is_same_repository =
-                |tree: &WorkTree| self.trees.iter().any(|enclosing| enclosing.main_root == tree.main_root);
-            WorkTree::all_containing(file.parent()?).find(is_same_repository)?.root
+            WorkTree::all_containing(&parent).filter(|tree| self.is_in(tree)).map(|tree| tree.root).collect()
         };
-        Some(CodeFile {
-            from_root: with_slashes(file.strip_prefix(&root).ok()?),
-            from_working_folder: file.strip_prefix(&self.folder).ok().map(with_slashes),
-            root,
-        })
+        let mut files = Vec::new();
+        for root in roots {
+            let Ok(from_root) = file.strip_prefix(&root).map(with_slashes) else { continue };
+            let from_working_folder = file.strip_prefix(&self.folder).ok().map(with_slashes);
+            files.push(CodeFile { root, from_root, from_working_folder });
+        }
+        files
+    }
+
+    /// Whether the working folder is in `tree`, or in another worktree of the same repository.
+    pub(super) fn is_in(&self, tree: &WorkTree) -> bool {
+        self.trees.iter().any(|enclosing| enclosing.main_root == tree.main_root)
     }
 
     /// The working folder's path relative to the root of `tree`.

@@ -20,7 +20,7 @@ pub(super) fn find_candidates(
     delivered_hashes: &HashSet<u64>,
 ) -> Vec<RecallCandidate> {
     let files: Vec<_> =
-        paths.iter().filter_map(|path| working_folder.code_file(path)).take(MAX_FILES).collect();
+        paths.iter().take(MAX_FILES).flat_map(|path| working_folder.code_files(path)).collect();
     let mut matches = Vec::new();
     for memory in memories {
         let Some(lesson) = memory.lesson() else { continue };

@@ -10,17 +10,16 @@ mod memories;
 mod prompts;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use self::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 pub use self::decisions::retired_among;
 pub use self::memories::{Memory, MemoryKind};
 pub use self::prompts::MIN_SIMILARITY;
 use super::lessons::CodeCheck;
-use super::project::resolve::project_at;
-use super::project::working_folder::WorkingFolder;
+use super::project::workplace::Workplace;
 use crate::error::Result;
-use crate::vault::{Freshness, Project};
+use crate::vault::Project;
 use crate::workspace::Call;
 
 /// Something in a session to which a memory may be relevant.
@@ -29,8 +28,19 @@ pub enum Cue {
     Prompt(String),
     /// These files were read or edited.
     Files(Vec<PathBuf>),
-    /// A command failed with this output.
-    Failure(String),
+    /// A command failed with this output, in this folder if that is known.
+    Failure { output: String, folder: Option<PathBuf> },
+}
+
+impl Cue {
+    /// The folder in which the cue happened, if that may differ from the working folder.
+    fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Prompt(_) => None,
+            Self::Files(paths) => paths.first()?.parent(),
+            Self::Failure { folder, .. } => folder.as_deref(),
+        }
+    }
 }
 
 /// The memories that were found for a cue.
@@ -47,8 +57,7 @@ pub struct Recall {
 /// whose hash is in `delivered_hashes` is already in the model's context, and is not offered again.
 pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result<Recall> {
     let view = call.view()?;
-    let working_folder = WorkingFolder::of_caller(call);
-    let project = working_folder.as_ref().and_then(|folder| project_at(folder, view, Freshness::Cached));
+    let Workplace { working_folder, project } = Workplace::at(call, cue.folder());
     let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
     let notes = memories::project_notes(view, &projects)?;
     let mut memories = memories::load_lessons(view, &notes);
@@ -59,10 +68,13 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
     let mut candidates = match cue {
         Cue::Prompt(prompt) => prompts::find_candidates(prompt, memories),
         Cue::Files(paths) => match working_folder {
-            Some(folder) => files::find_candidates(paths, &folder, memories, delivered_hashes),
+            Some(folder) => {
+                let paths: Vec<_> = paths.iter().map(|path| call.caller.resolve(path)).collect();
+                files::find_candidates(&paths, &folder, memories, delivered_hashes)
+            }
             None => Vec::new(),
         },
-        Cue::Failure(output) => failures::find_candidates(output, memories),
+        Cue::Failure { output, .. } => failures::find_candidates(output, memories),
     };
     for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
         if delivered_hashes.contains(&candidate.memory.hash()) {

@@ -17,7 +17,7 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
     let searched = match cue {
         Cue::Prompt(_) if *memory_count == 1 => "1 lesson or decision".to_owned(),
         Cue::Prompt(_) => format!("{memory_count} lessons and decisions"),
-        Cue::Files(_) | Cue::Failure(_) => counted(*memory_count, "lesson"),
+        Cue::Files(_) | Cue::Failure { .. } => counted(*memory_count, "lesson"),
     };
     let mut listed = Vec::new();
     for (rank, candidate) in candidates.iter().enumerate() {
@@ -32,7 +32,7 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
         let criterion = match cue {
             Cue::Prompt(_) => "shares a word with the prompt",
             Cue::Files(_) => "cites the file in the working folder's code",
-            Cue::Failure(_) => "has the error's code, one of its lines or enough of one",
+            Cue::Failure { .. } => "has the error's code, one of its lines or enough of one",
         };
         rows.push(format!("None {criterion}."));
     } else if listed.len() > MAX_LISTED {

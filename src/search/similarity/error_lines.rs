@@ -65,6 +65,10 @@ const MIN_CAUSE_WORDS: usize = 3;
 
 /// Whether a `line` of a command's output has a word that signals an error.
 pub fn mentions_error(line: &str) -> bool {
+    // pytest marks the lines of an exception in this way, whatever their words are.
+    if line.starts_with("E   ") {
+        return true;
+    }
     // "default" is removed because it contains the marker "fault".
     let line = line[..line.floor_char_boundary(MAX_LINE_BYTES)].to_ascii_lowercase().replace("default", "");
     ERROR_MARKERS.iter().any(|marker| line.contains(marker))

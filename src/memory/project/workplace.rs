@@ -1,0 +1,50 @@
+//! Finds the project that one action concerns. A session that started above its repository, or that visits another one,
+//! acts outside the repository of its working folder.
+
+use std::path::Path;
+
+use super::resolve::project_at;
+use super::working_folder::WorkingFolder;
+use crate::vault::{Freshness, Project};
+use crate::workspace::Call;
+
+/// Where an action takes place.
+#[derive(Default)]
+pub struct Workplace {
+    /// The folder that stands for the code, if the caller has one.
+    pub working_folder: Option<WorkingFolder>,
+    /// That folder's project.
+    pub project: Option<Project>,
+}
+
+impl Workplace {
+    /// The caller's working folder and its project.
+    pub fn of_caller(call: &Call) -> Self {
+        let (Some(working_folder), Ok(view)) = (WorkingFolder::of_caller(call), call.view()) else {
+            return Self::default();
+        };
+        let project = project_at(&working_folder, view, Freshness::Cached);
+        Self { working_folder: Some(working_folder), project }
+    }
+
+    /// The workplace of an action in `folder`, which is absolute or relative to the caller's working folder. That is the
+    /// caller's own, unless `folder` is in another repository.
+    pub fn at(call: &Call, folder: Option<&Path>) -> Self {
+        let own = Self::of_caller(call);
+        let (Some(folder), Some(own_folder), Ok(view)) = (folder, &own.working_folder, call.view()) else {
+            return own;
+        };
+        let visited = WorkingFolder::discover(&own_folder.folder.join(folder), view.root());
+        let Some(innermost) = visited.trees.first() else { return own };
+        let is_in_own_code = visited.trees.iter().any(|tree| own_folder.is_in(tree));
+        if own_folder.is_in(innermost) || (is_in_own_code && own.project.is_some()) {
+            return own;
+        }
+        let project = project_at(&visited, view, Freshness::Cached);
+        // A repository that has no project belongs to the project of the folder that contains it.
+        if project.is_none() && visited.folder.starts_with(&own_folder.folder) {
+            return own;
+        }
+        Self { working_folder: Some(visited), project }
+    }
+}

@@ -1,0 +1,13 @@
+//! Understands the command lines that an assistant runs, without running them.
+//!
+//! `parse.rs` splits a line into [`Step`]s with a real shell grammar, and `wrappers.rs` adds the commands that `sudo` or
+//! `sh -c` would start. `options.rs` tells a program's flags from its operands, and `pattern.rs` matches a step against a
+//! rule's [`CommandPattern`]. Read `parse.rs` first.
+
+mod options;
+mod parse;
+mod step;
+mod wrappers;
+
+pub use self::parse::parse_steps;
+pub use self::step::Step;

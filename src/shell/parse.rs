@@ -1,0 +1,193 @@
+//! Splits a command line into its steps, with tree-sitter's grammar of bash.
+
+use std::path::PathBuf;
+
+use tree_sitter::{Node, Parser};
+
+use super::step::{Step, change_folder, program_name};
+use super::wrappers::{inline_script, wrapped_command};
+
+/// A longer line is not parsed. It is mostly a file's text, and would hold up the command.
+const MAX_LINE_BYTES: usize = 200_000;
+/// How deep subshells, substitutions, wrappers and `sh -c` may nest.
+const MAX_DEPTH: usize = 40;
+
+/// The steps of `line` in the order in which they run, with those that wrappers, substitutions and `sh -c` start. Quoted
+/// text, comments, here-documents and the bodies of functions are no steps. `None` if the line is not valid bash, or is
+/// too long or too deeply nested.
+pub fn parse_steps(line: &str) -> Option<Vec<Step>> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let mut collector = StepCollector { parser, steps: Vec::new(), folder: Some(PathBuf::new()) };
+    collector.add_script(line, Position::default())?;
+    Some(collector.steps)
+}
+
+/// Where in the line a node stands.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    depth: usize,
+    follows_pipe: bool,
+}
+
+impl Position {
+    /// The position one level further in, or `None` past [`MAX_DEPTH`].
+    fn nested(self) -> Option<Self> {
+        if self.depth == MAX_DEPTH { None } else { Some(Self { depth: self.depth + 1, ..self }) }
+    }
+}
+
+/// Walks a syntax tree in order. Each method returns `None` if the line cannot be understood.
+struct StepCollector {
+    parser: Parser,
+    steps: Vec<Step>,
+    /// The folder that the next step runs in, as in [`Step::folder`].
+    folder: Option<PathBuf>,
+}
+
+impl StepCollector {
+    /// Parses `script` and adds its steps. A `cd` in it does not outlast it.
+    fn add_script(&mut self, script: &str, position: Position) -> Option<()> {
+        if script.len() > MAX_LINE_BYTES {
+            return None;
+        }
+        let tree = self.parser.parse(script, None)?;
+        if tree.root_node().has_error() {
+            return None;
+        }
+        self.add_in_subshell(tree.root_node(), script, position)
+    }
+
+    /// Adds the steps under `node`, and then returns to the folder from before them.
+    fn add_in_subshell(&mut self, node: Node, source: &str, position: Position) -> Option<()> {
+        let outer_folder = self.folder.clone();
+        self.add_children(node, source, position)?;
+        self.folder = outer_folder;
+        Some(())
+    }
+
+    /// Adds the steps of all that stands under `node`.
+    fn add_children(&mut self, node: Node, source: &str, position: Position) -> Option<()> {
+        let mut position = position.nested()?;
+        for child in flatten_lists(node) {
+            self.add_node(child, source, position)?;
+            position.follows_pipe |= node.kind() == "pipeline";
+        }
+        Some(())
+    }
+
+    /// Adds the steps that `node` runs.
+    fn add_node(&mut self, node: Node, source: &str, position: Position) -> Option<()> {
+        match node.kind() {
+            "function_definition" | "heredoc_body" => Some(()),
+            "subshell" | "command_substitution" | "process_substitution" => {
+                self.add_in_subshell(node, source, position)
+            }
+            "command" => {
+                // Substitutions in the arguments run before the command does.
+                self.add_children(node, source, position)?;
+                self.add_command(&words_of(node, source), position)
+            }
+            _ => self.add_children(node, source, position),
+        }
+    }
+
+    /// Adds the step that `words` make, and the steps that it starts in turn.
+    fn add_command(&mut self, words: &[String], position: Position) -> Option<()> {
+        let Some((program, arguments)) = words.split_first() else { return Some(()) };
+        let step = Step {
+            program: program_name(program).to_owned(),
+            arguments: arguments.to_vec(),
+            folder: self.folder.clone(),
+            follows_pipe: position.follows_pipe,
+        };
+        self.steps.push(step.clone());
+        match step.program.as_str() {
+            "cd" | "pushd" => {
+                let target = arguments.iter().find(|word| *word == "-" || !word.starts_with('-'));
+                self.folder = target.and_then(|target| change_folder(self.folder.take(), target));
+            }
+            "popd" => self.folder = None,
+            _ => {}
+        }
+        if let Some(words) = wrapped_command(&step) {
+            self.add_command(words, position.nested()?)?;
+        } else if let Some(script) = inline_script(&step) {
+            self.add_script(script, position.nested()?)?;
+        }
+        Some(())
+    }
+}
+
+/// The named children of `node` in order, where each list such as `a && b && c` is replaced by its members. The grammar
+/// nests a list once for each member, which would make a long line count as a deep one.
+fn flatten_lists(node: Node) -> Vec<Node> {
+    let mut members = Vec::new();
+    let mut pending = vec![node];
+    while let Some(next) = pending.pop() {
+        if next == node || next.kind() == "list" {
+            let children: Vec<_> = next.named_children(&mut next.walk()).collect();
+            pending.extend(children.into_iter().rev());
+        } else {
+            members.push(next);
+        }
+    }
+    members
+}
+
+/// The program and the arguments of a `command` node, without their quotes. Assignments and redirections are left out.
+fn words_of(command: Node, source: &str) -> Vec<String> {
+    let mut cursor = command.walk();
+    let arguments = command.children_by_field_name("argument", &mut cursor);
+    let mut words = Vec::new();
+    for node in command.child_by_field_name("name").into_iter().chain(arguments) {
+        let typed = source.get(node.byte_range()).unwrap_or_default();
+        match shlex::split(typed).as_deref() {
+            Some([unquoted]) => words.push(unquoted.clone()),
+            // A substitution such as `$(git rev-parse HEAD)` is one word with spaces in it.
+            _ => words.push(typed.to_owned()),
+        }
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn programs(line: &str) -> Option<String> {
+        Some(parse_steps(line)?.into_iter().map(|step| step.program).collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn only_what_runs_is_a_step() {
+        for (line, expected) in [
+            ("A=1 a && b || c; d | e &\nf", "a b c d e f"),
+            ("a \"$(b)\" 'c; d' # e", "b a"),
+            ("cat <<END | a\nb\n$(c)\nEND\nd", "cat a d"),
+            ("if a; then for x in y; do b; done; fi", "a b"),
+            ("f() { a; }", ""),
+            ("sudo -u db env A=1 timeout 5 /bin/a b", "sudo env timeout a"),
+            ("bash -lc 'a; sh -c \"b\"'", "bash a sh b"),
+            ("command -v a; bash -n -c b; bash c.sh -c d", "command bash bash"),
+        ] {
+            assert_eq!(programs(line).as_deref(), Some(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_broken_or_very_deep_line_has_no_steps_and_a_long_list_has_all() {
+        assert_eq!(programs("a 'open"), None);
+        assert_eq!(programs(&format!("{}a{}", "$(".repeat(5000), ")".repeat(5000))), None);
+        assert_eq!(programs(&"sudo ".repeat(5000)), None);
+        assert_eq!(parse_steps(&format!("{}a", "a && ".repeat(5000))).unwrap().len(), 5001);
+    }
+
+    #[test]
+    fn each_step_knows_its_folder() {
+        let steps = parse_steps("cd a && (cd b; x) && git -C c commit -C HEAD; cd $D; x; cd /e; x").unwrap();
+        let folders: Vec<_> =
+            steps.iter().filter(|step| step.program != "cd").map(Step::effective_folder).collect();
+        assert_eq!(folders, [Some("a/b".into()), Some("a/c".into()), None, Some("/e".into())]);
+    }
+}

@@ -1,0 +1,68 @@
+//! One simple command of a command line.
+
+use std::path::{Path, PathBuf};
+
+use super::options::{Argument, classify};
+
+/// A program with its arguments, as one step of a command line runs it.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The program's name, without its folder or `.exe`.
+    pub program: String,
+    /// The arguments, without their quotes. Variables and substitutions stay as they were typed.
+    pub arguments: Vec<String>,
+    /// The folder that earlier `cd` steps lead to, relative to where the line starts. `None` if only the shell can tell,
+    /// as after `cd "$DIR"`.
+    pub folder: Option<PathBuf>,
+    /// Whether the step gets its input through a pipe.
+    pub follows_pipe: bool,
+}
+
+impl Step {
+    /// The arguments that are neither flags nor, as far as can be told, the values of flags.
+    pub fn operands(&self) -> Vec<&str> {
+        let mut operands = Vec::new();
+        for argument in classify(&self.program, &self.arguments) {
+            if let Argument::Operand(word) = argument {
+                operands.push(word);
+            }
+        }
+        operands
+    }
+
+    /// The folder that the step works in: [`Self::folder`], or the one that `git -C` names from there.
+    pub fn effective_folder(&self) -> Option<PathBuf> {
+        let mut folder = self.folder.clone();
+        if self.program != "git" {
+            return folder;
+        }
+        for argument in classify(&self.program, &self.arguments) {
+            match argument {
+                Argument::Flag { name: "-C", value: Some(target) } => folder = change_folder(folder, target),
+                Argument::Flag { name: "--git-dir" | "--work-tree", .. } => return None,
+                Argument::Flag { .. } => {}
+                // Flags after the subcommand are its own, as in `git commit -C HEAD`.
+                Argument::Operand(_) | Argument::LikelyValue(_) => break,
+            }
+        }
+        folder
+    }
+}
+
+/// The folder after `cd target` in `folder`. `None` if `target` needs the shell's expansion, or is relative to an unknown
+/// folder.
+pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<PathBuf> {
+    if target == "-" || target.starts_with('~') || target.contains(['$', '`', '*']) {
+        return None;
+    }
+    if Path::new(target).has_root() {
+        return Some(PathBuf::from(target));
+    }
+    Some(folder?.join(target))
+}
+
+/// The name of the program at `path`, such as `pip` for `.venv/bin/pip` or `pip.exe`.
+pub(super) fn program_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    [".exe", ".cmd"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
+}

@@ -1,0 +1,70 @@
+//! Finds the command that a wrapper such as `sudo`, `env` or `sh -c` starts.
+
+use super::options::is_flag;
+use super::step::Step;
+
+/// A program that runs the rest of its arguments as a command.
+struct Wrapper {
+    name: &'static str,
+    /// Its flags that take a separate value.
+    flags_with_value: &'static str,
+    /// Its flags with which it only looks the command up.
+    lookup_flags: &'static str,
+    /// How many operands of its own come before the command.
+    own_operands: usize,
+}
+
+const PLAIN: Wrapper = Wrapper { name: "", flags_with_value: "", lookup_flags: "", own_operands: 0 };
+const WRAPPERS: [Wrapper; 11] = [
+    Wrapper { name: "command", lookup_flags: "-v -V", ..PLAIN },
+    Wrapper { name: "doas", flags_with_value: "-u", ..PLAIN },
+    Wrapper { name: "env", flags_with_value: "-u --unset -C --chdir", ..PLAIN },
+    Wrapper { name: "exec", flags_with_value: "-a", ..PLAIN },
+    Wrapper { name: "nice", flags_with_value: "-n", ..PLAIN },
+    Wrapper { name: "nohup", ..PLAIN },
+    Wrapper { name: "stdbuf", flags_with_value: "-i -o -e", ..PLAIN },
+    Wrapper { name: "sudo", flags_with_value: "-u --user -g --group -D -p", lookup_flags: "-l", ..PLAIN },
+    Wrapper { name: "time", flags_with_value: "-f -o", ..PLAIN },
+    Wrapper { name: "timeout", flags_with_value: "-k -s --signal", own_operands: 1, ..PLAIN },
+    Wrapper { name: "xargs", flags_with_value: "-I -n -P -L -d -a", ..PLAIN },
+];
+const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
+
+/// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
+pub fn wrapped_command(step: &Step) -> Option<&[String]> {
+    let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == step.program)?;
+    let is_among = |flags: &str, word: &str| flags.split_whitespace().any(|flag| flag == word);
+    let mut own_operands = wrapper.own_operands;
+    let mut index = 0;
+    loop {
+        let word = step.arguments.get(index)?;
+        if is_among(wrapper.lookup_flags, word) {
+            return None;
+        } else if is_among(wrapper.flags_with_value, word) {
+            index += 2;
+        } else if is_flag(word) || word.contains('=') {
+            index += 1;
+        } else if own_operands > 0 {
+            own_operands -= 1;
+            index += 1;
+        } else {
+            return Some(&step.arguments[index..]);
+        }
+    }
+}
+
+/// The script that `step` runs, if it is a shell with `-c`, also in a group of flags such as `-lc`.
+pub fn inline_script(step: &Step) -> Option<&str> {
+    if !SHELLS.contains(&step.program.as_str()) {
+        return None;
+    }
+    let flag_count = step.arguments.iter().take_while(|word| is_flag(word)).count();
+    let (flags, operands) = step.arguments.split_at(flag_count);
+    let short_flags: String =
+        flags.iter().filter(|flag| !flag.starts_with("--")).map(String::as_str).collect();
+    // With `-n` the shell only checks the syntax.
+    if !short_flags.contains('c') || short_flags.contains('n') {
+        return None;
+    }
+    operands.first().map(String::as_str)
+}
