@@ -9,3 +9,4 @@ pub mod lessons;
 pub mod project;
 pub mod recall;
 pub mod shown;
+pub mod sources;

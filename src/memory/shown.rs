@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::lessons;
 use crate::vault::{NotePath, is_note_name};
@@ -11,9 +12,9 @@ use crate::workspace::Call;
 /// A part of a note that a reply has shown to its reader.
 pub enum Shown {
     /// The `range` of the note's `text`, verbatim.
-    Text { path: NotePath, text: String, range: Range<usize> },
+    Text { path: NotePath, text: Arc<str>, range: Range<usize> },
     /// Some lines of the note's `text`, which appear in the reply as lines of their own.
-    Extract { path: NotePath, text: String },
+    Extract { path: NotePath, text: Arc<str> },
     /// Passages of a note, each with the number of its first line. An empty list means that the reply showed something
     /// else about the note, such as its outline.
     Passages { path: String, passages: Vec<(usize, String)> },

@@ -6,6 +6,7 @@
 //! `history` and `revert` work on earlier versions.
 
 pub mod catalog;
+pub mod derived;
 pub mod history;
 mod ignored;
 pub mod key_files;

@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::derived::hash_of;
 use super::projects::MAX_PROJECT_DEPTH;
 use super::{IMPORTED_FOLDER, Note, Section, Vault, file_name};
 use crate::markdown::parse::frontmatter::Frontmatter;
@@ -138,8 +138,6 @@ impl Vault {
 
     /// Hashes `stamps` together with the privacy rules, which matter because a private project is not listed.
     fn registry_fingerprint(&self, stamps: &[Stamp]) -> u64 {
-        let mut hasher = Xxh3::new();
-        (stamps, self.private_rules.fingerprint()).hash(&mut hasher);
-        hasher.finish()
+        hash_of(&(stamps, self.private_rules.fingerprint()))
     }
 }

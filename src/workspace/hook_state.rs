@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::call::Call;
 use super::session::{HookRead, hashed_file_name};
@@ -23,6 +24,9 @@ pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// The subfolder of a session's folder that holds the [`HookRead`]s which the server has not loaded yet.
 const READS_FOLDER: &str = "shown";
+/// The subfolder of a vault's state folder with the line hashes of each version of a note that a hook has shown. All reads
+/// of one version share its file, so that a read does not cost as much as its note is long.
+const LINE_HASHES_FOLDER: &str = "line-hashes";
 /// The file in a session's folder that names the folder of the session which replaced it in the same client.
 const SUCCESSOR_FILE: &str = "successor";
 /// The subfolder of a vault's state folder with a file for each client process, naming its latest session's folder.
@@ -65,6 +69,15 @@ pub struct LoggedEvent {
     pub agent: Option<String>,
 }
 
+/// The stored form of a [`HookRead`].
+#[derive(Serialize, Deserialize)]
+struct StoredRead {
+    path: String,
+    /// The hash that names the file with the note's line hashes.
+    version: u64,
+    shown: Vec<(usize, u32)>,
+}
+
 /// The locked event log of one session. Hooks that run at the same time take turns with it.
 pub struct HookState {
     folder: PathBuf,
@@ -87,10 +100,19 @@ impl HookState {
 
     /// Saves which lines of notes the hook's `call` has shown, for the session's server to load.
     pub fn save_hook_reads(&self, call: &Call) {
-        for (number, read) in call.session.reads.take_hook_reads().iter().enumerate() {
+        let Ok(vault) = vault_folder(call) else { return };
+        let reads = call.session.reads.take_hook_reads();
+        for (number, HookRead { path, line_hashes, shown }) in reads.into_iter().enumerate() {
+            let hash_bytes: Vec<_> = line_hashes.into_iter().flat_map(u64::to_le_bytes).collect();
+            let version = xxh3_64(&hash_bytes);
+            let hashes_file = line_hashes_file(&vault, version);
+            // An old file is written again, so that it does not expire before the read is loaded.
+            if !hashes_file.exists() || files::age(&hashes_file) > RETENTION / 2 {
+                store_or_log(&hashes_file, &hash_bytes);
+            }
             // The names sort by time, which is the order in which the server must apply the reads.
             let name = format!("{:020}-{number}.json", jiff::Timestamp::now().as_microsecond());
-            if let Ok(bytes) = serde_json::to_vec(read) {
+            if let Ok(bytes) = serde_json::to_vec(&StoredRead { path, version, shown }) {
                 store_or_log(&self.folder.join(READS_FOLDER).join(name), &bytes);
             }
         }
@@ -133,6 +155,7 @@ impl HookState {
 /// Loads the lines that hooks have shown the caller into its session's reads, and deletes their files. `replace` can
 /// then tell what the caller has not seen.
 pub fn load_hook_reads(call: &Call) {
+    let Ok(vault) = vault_folder(call) else { return };
     let mut read_files = Vec::new();
     for session in session_and_successors(call) {
         read_files.extend(files::children(&session.join(READS_FOLDER)));
@@ -142,12 +165,20 @@ pub fn load_hook_reads(call: &Call) {
     read_files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     for file in read_files {
         if let Ok(bytes) = fs::read(&file)
-            && let Ok(read) = serde_json::from_slice::<HookRead>(&bytes)
+            && let Ok(StoredRead { path, version, shown }) = serde_json::from_slice(&bytes)
         {
-            call.session.reads.record_hook_read(read);
+            // Without the hashes every line counts as changed, so `replace` still refuses.
+            let hash_bytes = fs::read(line_hashes_file(&vault, version)).unwrap_or_default();
+            let line_hashes = hash_bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+            call.session.reads.record_hook_read(HookRead { path, line_hashes, shown });
         }
         let _ = fs::remove_file(file);
     }
+}
+
+/// The file with the line hashes of one `version` of a note, in the state folder `vault`.
+fn line_hashes_file(vault: &Path, version: u64) -> PathBuf {
+    vault.join(LINE_HASHES_FOLDER).join(format!("{version:016x}"))
 }
 
 /// The folder of the caller's session, followed by those of the sessions that succeeded it. A cycle ends the list.
@@ -180,6 +211,7 @@ pub fn prune(config: &Config) {
             remove_expired_files(&project);
         }
         remove_expired_files(&vault.join(CLIENTS_FOLDER));
+        remove_expired_files(&vault.join(LINE_HASHES_FOLDER));
         for session in files::children(&vault.join("sessions")) {
             if is_expired(&session) && files::children(&session).all(|file| is_expired(&file)) {
                 let _ = fs::remove_dir_all(session);

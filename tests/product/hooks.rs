@@ -123,7 +123,7 @@ fn last_words_open_the_next_session_until_a_hand_off_is_newer() {
     assert!(!sandbox.session("other", &sandbox.code_repo("blog", "")).start("startup").contains("Refund"));
     let kept = sandbox.files_in(".local/share/hive/hooks");
     assert!(
-        kept.iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("ghp_"))
+        kept.iter().all(|file| !String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("ghp_"))
             && sandbox.is_clean()
     );
 

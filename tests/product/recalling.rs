@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, eventually};
 
 const LESSONS: &str = "10_projects/shop/90-lessons.md";
 const FIVE: &str = "\
@@ -352,4 +352,39 @@ fn a_piped_failure_brings_the_solution_that_follows_a_long_trace() {
     assert_eq!(after("pytest") + &after("git log | head"), "");
     let said = after("cd api && pytest 2>&1 | tail -20");
     assert!(said.contains("**Solution:** Wait 60 s.") && !said.contains("Context"), "{said}");
+}
+
+#[test]
+fn cached_memories_follow_their_note_and_leave_the_cache_when_it_becomes_private() {
+    let (sandbox, code) = shop("");
+    let cached_files_with = |text: &str| {
+        let files = sandbox.files_in(".cache").into_iter();
+        files
+            .filter(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).contains(text))
+            .count()
+    };
+    let mut sessions = (0..).map(|number| sandbox.session(&number.to_string(), &code));
+    let mut answer = || sessions.next().unwrap().prompt(RETRIES);
+    // A note is cached only once its stamp is a moment old.
+    eventually(|| answer().contains("eighth") && cached_files_with("Seven tries fit") > 0);
+    sandbox.put(LESSONS, FIVE.replace("An eighth", "A twelfth"));
+    assert_has(&answer(), &["twelfth"]);
+    sandbox.put(".hiveprivate", "10_projects/shop/\n");
+    assert_eq!(answer(), "");
+    sandbox.run(&["index"], &[]);
+    assert_eq!(cached_files_with("Seven tries fit"), 0);
+}
+
+#[test]
+fn what_is_stored_for_an_offer_does_not_grow_with_its_note() {
+    let many: String =
+        (0..2000).map(|n| format!("\n### [2026-01-01] About {n}\n**Files:** `f{n}.py`\n")).collect();
+    let (sandbox, code) = shop(&many);
+    let session = sandbox.session("one", &code);
+    let stored_bytes =
+        || sandbox.files_in(".local").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
+    assert_has(&session.read("f1.py"), &["About 1"]);
+    let after_first = stored_bytes();
+    assert_has(&session.read("f2.py"), &["About 2"]);
+    assert!(stored_bytes() - after_first < 1000);
 }

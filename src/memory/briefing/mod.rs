@@ -13,7 +13,7 @@ use super::health::stale;
 use super::lessons::CodeCheck;
 use super::project::resolve::project_at;
 use super::project::working_folder::WorkingFolder;
-use super::recall;
+use super::sources;
 use crate::error::Result;
 use crate::git::{Revision, subject_names_lesson};
 use crate::logging::LogError;
@@ -142,7 +142,7 @@ pub fn brief_for_hook(call: &Call, advice: Advice) -> Result<Briefing> {
     let notes = view.notes_on_disk(&project.folder)?;
     let mut briefing = gather(call, project, notes.len())?;
     if !briefing.most_used.is_empty() {
-        let retired = recall::retired_among(view, &notes);
+        let retired = sources::retired_among(view, &notes);
         briefing.most_used.retain(|(path, _)| !retired.contains(path.as_str()));
     }
     if call.workspace.config.hook_last_words {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, CodeChange};
 use crate::markdown::lessons::Lesson;
 use crate::markdown::lessons::cited_files::CitedFiles;
+use crate::memory::sources::OpenMemory;
 use crate::search::Hit;
 use crate::text::citation::{self, Citation};
 use crate::text::lines;
@@ -59,6 +60,15 @@ fn to_citations(files: &CitedFiles) -> Vec<Citation> {
     files.paths.iter().take(MAX_FILES).map(|path| Citation::new(path)).collect()
 }
 
+/// A memory that a reply shows.
+#[derive(Clone)]
+pub struct ShownMemory {
+    /// The memory and its text.
+    pub memory: OpenMemory,
+    /// The cited files that have changed since it was recorded.
+    pub code_changes: Vec<(String, CodeChange)>,
+}
+
 /// Detects changes to the files that lessons cite, in the caller's repository.
 pub struct CodeCheck {
     checkout: Option<Checkout>,
@@ -95,6 +105,12 @@ impl CodeCheck {
         let checkout = self.checkout.as_ref()?;
         // An error is normal here: another project's repository or a shallow clone lacks the lesson's commit.
         self.changes_in_checkout(checkout, path, lesson).ok()?
+    }
+
+    /// `memory` with the changes to the files that it cites.
+    pub fn annotate(&self, memory: OpenMemory) -> ShownMemory {
+        let code_changes = memory.lesson().map(|lesson| self.changes(memory.path().as_str(), lesson));
+        ShownMemory { memory, code_changes: code_changes.unwrap_or_default() }
     }
 
     /// Annotates each lesson excerpt in `hits` with the changes to the files that its lesson cites.

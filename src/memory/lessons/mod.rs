@@ -13,7 +13,7 @@ pub mod review;
 mod similar;
 mod usage;
 
-pub use self::code::{CodeCheck, resolve_cited_files};
+pub use self::code::{CodeCheck, ShownMemory, resolve_cited_files};
 pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, LessonScope, RankBy, find};
 pub use self::recording::{CaptureOutcome, record};

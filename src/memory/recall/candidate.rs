@@ -1,8 +1,7 @@
 //! A memory that was matched against a cue: the evidence for the match, and whether the memory is offered.
 
-use super::memories::Memory;
-use crate::git::CodeChange;
-use crate::search::similarity::cosine::CosineMatch;
+use crate::memory::sources::Memory;
+use crate::search::similarity::term_index::WordMatch;
 
 /// A memory that matches a cue at least weakly.
 pub struct RecallCandidate {
@@ -12,14 +11,13 @@ pub struct RecallCandidate {
     pub evidence: MatchEvidence,
     /// Whether the memory is offered, or why not.
     pub verdict: RecallVerdict,
-    /// The cited files that have changed. Filled in only for an offered lesson.
-    pub code_changes: Vec<(String, CodeChange)>,
 }
 
 /// What a memory has in common with a cue.
+#[derive(Clone)]
 pub enum MatchEvidence {
     /// The memory shares words with the prompt.
-    Words(CosineMatch),
+    Words(WordMatch),
     /// The memory cites the file with this path.
     Cites(String),
     /// The memory contains this line of the error.
@@ -47,9 +45,9 @@ pub enum RecallVerdict {
 
 impl RecallCandidate {
     /// A candidate with `verdict`, except that a retired memory always gets the verdict `Retired`.
-    pub(super) fn new(memory: Memory, evidence: MatchEvidence, verdict: RecallVerdict) -> Self {
+    pub(super) fn new(memory: &Memory, evidence: MatchEvidence, verdict: RecallVerdict) -> Self {
         let verdict = if memory.is_retired { RecallVerdict::Retired } else { verdict };
-        Self { memory, evidence, verdict, code_changes: Vec::new() }
+        Self { memory: memory.clone(), evidence, verdict }
     }
 
     /// Whether the memory is to be shown to the model.

@@ -4,25 +4,30 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
-use super::memories::Memory;
+use super::pool::MemoryPool;
 use crate::memory::project::working_folder::{CodeFile, WorkingFolder};
 use crate::text::citation::Citation;
+use crate::workspace::Call;
 
 const MAX_OFFERED: usize = 3;
 const MAX_FILES: usize = 20;
 
-/// The `memories` that cite one of `paths`: first those that name the file itself, then those that cite a folder or a
+/// The memories that cite one of `paths`: first those that name the file itself, then those that cite a folder or a
 /// glob. The first [`MAX_OFFERED`] that are neither retired nor in `delivered_hashes` are offered.
 pub(super) fn find_candidates(
+    call: &Call,
     paths: &[PathBuf],
     working_folder: &WorkingFolder,
-    memories: Vec<Memory>,
+    pool: &MemoryPool,
     delivered_hashes: &HashSet<u64>,
 ) -> Vec<RecallCandidate> {
-    let files: Vec<_> =
-        paths.iter().take(MAX_FILES).flat_map(|path| working_folder.code_files(path)).collect();
+    let files: Vec<_> = paths
+        .iter()
+        .take(MAX_FILES)
+        .flat_map(|path| working_folder.code_files(&call.caller.resolve(path)))
+        .collect();
     let mut matches = Vec::new();
-    for memory in memories {
+    for memory in &pool.memories {
         let Some(lesson) = memory.lesson() else { continue };
         let citations: Vec<_> = lesson.files.paths.iter().map(|path| Citation::new(path)).collect();
         let is_cited = |file: &&CodeFile| citations.iter().any(|citation| refers_to(citation, file));
@@ -37,10 +42,10 @@ pub(super) fn find_candidates(
     let mut candidates = Vec::new();
     let mut offered_count = 0;
     for (memory, file, _) in matches {
-        let verdict = if delivered_hashes.contains(&memory.hash()) {
-            RecallVerdict::AlreadyDelivered
-        } else if offered_count == MAX_OFFERED {
+        let verdict = if offered_count == MAX_OFFERED {
             RecallVerdict::Outranked
+        } else if memory.open(call).is_some_and(|opened| delivered_hashes.contains(&opened.hash)) {
+            RecallVerdict::AlreadyDelivered
         } else {
             RecallVerdict::Offered
         };

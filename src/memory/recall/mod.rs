@@ -1,22 +1,20 @@
-//! Decides which lessons and decisions a hook offers to the model. `memories.rs` and `decisions.rs` load the memories
-//! of the current project and of `_meta`. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns
-//! them into candidates, each with a verdict. Read `recall` in this file first.
+//! Decides which lessons and decisions a hook offers to the model. `pool.rs` loads the memories of the current project
+//! and of `_meta`. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns them into candidates, each
+//! with a verdict. Read `recall` in this file first.
 
 mod candidate;
-mod decisions;
 mod failures;
 mod files;
-mod memories;
+mod pool;
 mod prompts;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use self::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
-pub use self::decisions::retired_among;
-pub use self::memories::{Memory, MemoryKind};
+use self::pool::MemoryPool;
 pub use self::prompts::MIN_SIMILARITY;
-use super::lessons::CodeCheck;
+use super::lessons::{CodeCheck, ShownMemory};
 use super::project::workplace::Workplace;
 use crate::error::Result;
 use crate::vault::Project;
@@ -51,6 +49,8 @@ pub struct Recall {
     pub memory_count: usize,
     /// The memories that match at least weakly, best first.
     pub candidates: Vec<RecallCandidate>,
+    /// The memories whose text is offered, best first, each with what it has in common with the cue.
+    pub offered: Vec<(ShownMemory, MatchEvidence)>,
 }
 
 /// Matches `cue` against the memories of the caller's project and of `_meta`, and decides which to offer. A memory
@@ -58,43 +58,24 @@ pub struct Recall {
 pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result<Recall> {
     let view = call.view()?;
     let Workplace { working_folder, project } = Workplace::at(call, cue.folder());
-    let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
-    let notes = memories::project_notes(view, &projects)?;
-    let mut memories = memories::load_lessons(view, &notes);
-    if matches!(cue, Cue::Prompt(_)) {
-        memories.extend(decisions::find_in(view, &notes));
-    }
-    let memory_count = memories.len();
+    let pool = MemoryPool::load(view, project.as_ref(), matches!(cue, Cue::Prompt(_)))?;
     let mut candidates = match cue {
-        Cue::Prompt(prompt) => prompts::find_candidates(prompt, memories),
+        Cue::Prompt(prompt) => prompts::find_candidates(prompt, &pool),
         Cue::Files(paths) => match working_folder {
-            Some(folder) => {
-                let paths: Vec<_> = paths.iter().map(|path| call.caller.resolve(path)).collect();
-                files::find_candidates(&paths, &folder, memories, delivered_hashes)
-            }
+            Some(folder) => files::find_candidates(call, paths, &folder, &pool, delivered_hashes),
             None => Vec::new(),
         },
-        Cue::Failure { output, .. } => failures::find_candidates(output, memories),
+        Cue::Failure { output, .. } => failures::find_candidates(output, &pool),
     };
+    let code_check = CodeCheck::with_short_timeout(call);
+    let mut offered = Vec::new();
     for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
-        if delivered_hashes.contains(&candidate.memory.hash()) {
+        let Some(memory) = candidate.memory.open(call) else { continue };
+        if delivered_hashes.contains(&memory.hash) {
             candidate.verdict = RecallVerdict::AlreadyDelivered;
-        }
-        candidate.memory.mask_secrets(call.caller.secrets);
-    }
-    add_code_changes(call, &mut candidates);
-    Ok(Recall { project, memory_count, candidates })
-}
-
-/// Fills in `code_changes` for each offered lesson that cites files. This runs git, so other candidates are skipped.
-fn add_code_changes(call: &Call, candidates: &mut [RecallCandidate]) {
-    let mut lazy_code_check = None;
-    for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
-        if let MemoryKind::Lesson(lesson) = &candidate.memory.kind
-            && !lesson.files.paths.is_empty()
-        {
-            let code_check = lazy_code_check.get_or_insert_with(|| CodeCheck::with_short_timeout(call));
-            candidate.code_changes = code_check.changes(candidate.memory.path.as_str(), lesson);
+        } else {
+            offered.push((code_check.annotate(memory), candidate.evidence.clone()));
         }
     }
+    Ok(Recall { project, memory_count: pool.memories.len(), candidates, offered })
 }

@@ -2,8 +2,9 @@
 //! words with it, and stand out from the other memories.
 
 use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
-use super::memories::Memory;
-use crate::search::similarity::cosine::{self, ComparedText, CosineMatch};
+use super::pool::MemoryPool;
+use crate::memory::sources::Memory;
+use crate::search::similarity::term_index::{ComparedText, TermIndex, WordMatch};
 
 /// The similarity to the prompt that a memory needs to be offered.
 pub const MIN_SIMILARITY: f32 = 0.17;
@@ -20,9 +21,9 @@ const MAX_OFFERED: usize = 2;
 /// The rest of a longer prompt is taken to be pasted material, and is ignored.
 const MAX_PROMPT_BYTES: usize = 16_000;
 
-/// The `memories` that share a word with `prompt`, the most similar first. At most [`MAX_OFFERED`] are offered.
-pub(super) fn find_candidates(prompt: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
-    let ranked = rank_by_similarity(prompt, memories);
+/// The memories that share a word with `prompt`, the most similar first. At most [`MAX_OFFERED`] are offered.
+pub(super) fn find_candidates(prompt: &str, pool: &MemoryPool) -> Vec<RecallCandidate> {
+    let ranked = rank_by_similarity(prompt, pool);
     let current_similarities: Vec<_> = ranked
         .iter()
         .filter(|(memory, _)| !memory.is_retired)
@@ -49,35 +50,34 @@ pub(super) fn find_candidates(prompt: &str, memories: Vec<Memory>) -> Vec<Recall
     candidates
 }
 
-/// The `memories` that share a word with `prompt`, each with its cosine match, the most similar first.
-fn rank_by_similarity(prompt: &str, memories: Vec<Memory>) -> Vec<(Memory, CosineMatch)> {
+/// The memories that share a word with `prompt`, each with its cosine match, the most similar first.
+fn rank_by_similarity<'a>(prompt: &str, pool: &'a MemoryPool) -> Vec<(&'a Memory, WordMatch)> {
     let prompt = prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)].trim();
     let prompt_text = ComparedText {
         title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line),
         body: prompt,
         setting: "",
     };
-    let memory_texts: Vec<_> = memories
-        .iter()
-        .map(|memory| ComparedText {
-            title: &memory.title,
-            body: &memory.searchable_text,
-            setting: memory.lesson_context(),
-        })
-        .collect();
-    let word_matches = cosine::compare(&prompt_text, &memory_texts);
-    let mut ranked: Vec<_> = memories
-        .into_iter()
-        .zip(word_matches)
-        .filter(|(_, word_match)| word_match.similarity > 0.0)
-        .collect();
+    let language = prompt_text.language();
+    let index = pool.index(&format!("terms in language {}", language.0), || {
+        let bodies: Vec<_> = pool.memories.iter().map(|memory| memory.searchable_text(pool.view)).collect();
+        let mut texts = Vec::new();
+        for (memory, body) in pool.memories.iter().zip(&bodies) {
+            texts.push(ComparedText { title: &memory.title, body, setting: memory.context(pool.view) });
+        }
+        TermIndex::build(&texts, language)
+    });
+    let Some(index) = index else { return Vec::new() };
+    let matches = index.compare(&prompt_text).into_iter();
+    let mut ranked: Vec<_> =
+        matches.map(|(number, word_match)| (&pool.memories[number], word_match)).collect();
     ranked.sort_by(|(_, a), (_, b)| b.similarity.total_cmp(&a.similarity));
     ranked
 }
 
 /// Decides whether a memory's match with the prompt is strong enough to offer it. The match needs a minimum
 /// similarity, enough distinctive words, and either a clear lead over the fourth best memory or a decisive similarity.
-fn verdict_for(word_match: &CosineMatch, fourth_best_similarity: f32) -> RecallVerdict {
+fn verdict_for(word_match: &WordMatch, fourth_best_similarity: f32) -> RecallVerdict {
     let similarity = word_match.similarity;
     let words_needed = if similarity >= HIGH_SIMILARITY { MIN_SHARED_WORDS - 1 } else { MIN_SHARED_WORDS };
     if similarity < MIN_SIMILARITY {

@@ -39,7 +39,7 @@ pub(in crate::reply) fn render(outcome: DelegationOutcome) -> Result<Reply> {
             let page = Page::cut(&text, Window::default())?;
             reply.text += &page.render_with(&text, "continue in vault_query with", Audience::Model);
             if is_whole {
-                reply.shown.push(Shown::Text { path, text, range: page.range });
+                reply.shown.push(Shown::Text { path, text: text.into(), range: page.range });
             }
             Ok(reply)
         }

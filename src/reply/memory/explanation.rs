@@ -9,7 +9,7 @@ const MAX_WORDS_LISTED: usize = 8;
 
 /// Renders what was searched for `cue`, the verdict on the closest memories, and what the hook would tell the model.
 pub fn render(cue: &Cue, recalled: &Recall) -> String {
-    let Recall { project, memory_count, candidates } = recalled;
+    let Recall { project, memory_count, candidates, .. } = recalled;
     let searched_in = match project {
         Some(project) => format!("in {}/ and _meta", short_line(&project.folder, 150)),
         None => "in _meta alone, since the working folder has no project".to_owned(),
@@ -57,7 +57,7 @@ pub fn render_hook_output(text: &str) -> String {
 }
 
 /// Renders a candidate on two lines: its title and path, and then its verdict and evidence.
-fn render_candidate(RecallCandidate { memory, evidence, verdict, .. }: &RecallCandidate) -> String {
+fn render_candidate(RecallCandidate { memory, evidence, verdict }: &RecallCandidate) -> String {
     let verdict = match verdict {
         RecallVerdict::Offered => "Offered".to_owned(),
         RecallVerdict::Retired => "Not offered, since it no longer holds".to_owned(),
@@ -79,5 +79,5 @@ fn render_candidate(RecallCandidate { memory, evidence, verdict, .. }: &RecallCa
         MatchEvidence::Cites(file) => format!("It cites {}", short_line(file, 150)),
         MatchEvidence::HasError(line) => format!("It fits the line: {}", short_line(line, 150)),
     };
-    format!("- {} in {}\n  {verdict}. {evidence}", recall::label(memory), memory.path)
+    format!("- {} in {}\n  {verdict}. {evidence}", recall::label(memory), memory.path())
 }

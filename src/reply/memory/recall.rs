@@ -4,8 +4,10 @@
 use crate::markdown::lessons::fields_in;
 use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
-use crate::memory::recall::{MatchEvidence, Memory, MemoryKind, Recall, RecallCandidate};
+use crate::memory::lessons::ShownMemory;
+use crate::memory::recall::{MatchEvidence, Recall};
 use crate::memory::shown::Shown;
+use crate::memory::sources::{Memory, MemoryKind, OpenMemory};
 use crate::reply::layout::caveats;
 use crate::reply::layout::rendered::Reply;
 use crate::text::budget::{self, BudgetRequest};
@@ -20,36 +22,37 @@ const SEPARATOR: &str = "\n\n";
 
 /// Renders the offered memories of `recall` in at most [`MAX_CHARS`]. The reply is empty if none is offered.
 pub fn render(recall: &Recall) -> Reply {
-    let offered: Vec<_> = recall.candidates.iter().filter(|candidate| candidate.is_offered()).collect();
+    let offered = &recall.offered;
     if offered.is_empty() {
         return Reply::default();
     }
-    let mut reply = Reply::from_text(introduction(&offered));
+    let mut reply = Reply::from_text(introduction(offered));
     let total_budget = MAX_CHARS - reply.text.chars().count() - SEPARATOR.len() * offered.len();
     let mut requests = Vec::new();
-    for (rank, candidate) in offered.iter().enumerate() {
+    for (rank, (shown, _)) in offered.iter().enumerate() {
         requests.push(BudgetRequest {
-            full_length: render_entry(candidate, total_budget).chars().count(),
+            full_length: render_entry(shown, total_budget).chars().count(),
             weight: if rank == 0 { BEST_MEMORY_WEIGHT } else { 1 },
         });
     }
-    let entries = budget::divide(total_budget, &requests, |rank, share| render_entry(offered[rank], share));
-    for (candidate, entry) in offered.iter().zip(entries) {
-        reply.shown.push(shown_by(&candidate.memory, &entry));
-        reply.memory_hashes.push(candidate.memory.hash());
+    let entries =
+        budget::divide(total_budget, &requests, |rank, share| render_entry(&offered[rank].0, share));
+    for ((shown, _), entry) in offered.iter().zip(entries) {
+        reply.shown.push(shown_by(&shown.memory, &entry));
+        reply.memory_hashes.push(shown.memory.hash);
         reply.text += &format!("{SEPARATOR}{entry}");
     }
     reply
 }
 
 /// The line above the `offered` memories, which says why they are shown. `offered` must not be empty.
-fn introduction(offered: &[&RecallCandidate]) -> String {
-    match &offered[0].evidence {
+fn introduction(offered: &[(ShownMemory, MatchEvidence)]) -> String {
+    match &offered[0].1 {
         MatchEvidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
         MatchEvidence::Cites(first_file) => {
-            let all_cite_same_file = offered.iter().all(
-                |candidate| matches!(&candidate.evidence, MatchEvidence::Cites(file) if file == first_file),
-            );
+            let all_cite_same_file = offered
+                .iter()
+                .all(|(_, evidence)| matches!(evidence, MatchEvidence::Cites(file) if file == first_file));
             if all_cite_same_file {
                 format!("From the user's vault, about {}:", short_line(first_file, 150))
             } else {
@@ -74,15 +77,14 @@ pub(in crate::reply) fn label(memory: &Memory) -> String {
 
 /// Renders one memory in at most `budget` characters: a caption with its title, path, date and code changes, and then
 /// as much of its text as fits.
-fn render_entry(candidate: &RecallCandidate, budget: usize) -> String {
-    let memory = &candidate.memory;
-    let mut details = vec![memory.path.to_string()];
+fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usize) -> String {
+    let mut details = vec![memory.path().to_string()];
     if let MemoryKind::Lesson(lesson) = &memory.kind
         && let Some(date) = lesson.date()
     {
         details.push(date.to_string());
     }
-    if let Some(caveat) = caveats::of_code_changes(&candidate.code_changes) {
+    if let Some(caveat) = caveats::of_code_changes(code_changes) {
         details.push(lines::shorten(&caveat, 120));
     }
     let caption = format!("{} ({})", label(memory), details.join("; "));
@@ -144,9 +146,9 @@ fn allot_lengths(fields: &[Prose], mut budget: usize) -> Vec<Option<usize>> {
 
 /// What the rendered `entry` shows of the note of `memory`: the memory's whole range if it appears uncut and unmasked,
 /// or else an extract.
-fn shown_by(memory: &Memory, entry: &str) -> Shown {
-    let path = memory.path.clone();
-    let text = memory.note_text.to_string();
+fn shown_by(memory: &OpenMemory, entry: &str) -> Shown {
+    let path = memory.path().clone();
+    let text = memory.note_text.clone();
     let range = match &memory.kind {
         MemoryKind::Lesson(lesson) => lesson.range.clone(),
         _ => memory.excerpt.clone(),

@@ -123,7 +123,7 @@ fn render_content(
         reply.text += &Page::cut(&expanded_text, window)?.render(&expanded_text, audience);
         if is_current {
             // This counts only as an extract, since writing it back would replace the embeds with copies.
-            reply.shown.push(Shown::Extract { path: path.clone(), text });
+            reply.shown.push(Shown::Extract { path: path.clone(), text: text.into() });
         }
         return Ok(reply);
     }
@@ -140,7 +140,7 @@ fn render_content(
                 reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
             }
         }
-        reply.shown.push(Shown::Text { path: path.clone(), text, range: shown_range });
+        reply.shown.push(Shown::Text { path: path.clone(), text: text.into(), range: shown_range });
     } else {
         // An earlier version counts as a passage, so the lines that the current note still has there count as seen.
         let passage = lines::with_ending(&text[shown_range.clone()], "\n");

@@ -2,6 +2,7 @@
 //! recognized by its error code, or by its words in their order.
 
 use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::search::words::folding::fold;
 use crate::search::words::language::Language;
@@ -153,6 +154,18 @@ impl ErrorLines {
         Self { lines, everyday: common_words.map(|word| Language::ENGLISH.term(word)).collect() }
     }
 
+    /// The hashes of the codes and the distinctive word pairs in the error lines. Only a text whose [`signature_of`] has
+    /// one of them can describe the error.
+    pub fn signature(&self) -> FxHashSet<u32> {
+        let mut hashes = FxHashSet::default();
+        for line in &self.lines {
+            let pairs =
+                line.words.windows(2).filter(|pair| pair.iter().any(|word| self.is_distinctive(word)));
+            hashes.extend(pairs.chain(line.codes.chunks(1)).map(short_hash));
+        }
+        hashes
+    }
+
     /// Of the error lines that `text` describes, the one with the most words in common. `None` if it describes none.
     pub fn best_match_in(&self, text: &str) -> Option<SharedError> {
         let words = words_of(text);
@@ -212,6 +225,15 @@ impl ErrorLines {
             && word.contains(char::is_alphabetic)
             && !self.everyday.contains(&Language::ENGLISH.term(word))
     }
+}
+
+/// The hashes of the error codes and the word pairs in `text`, to compare with [`ErrorLines::signature`].
+pub fn signature_of(text: &str) -> Vec<u32> {
+    words_of(text).windows(2).chain(error_codes(text).chunks(1)).map(short_hash).collect()
+}
+
+fn short_hash(words: &[String]) -> u32 {
+    words.iter().fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash)) as u32
 }
 
 /// The folded words of `text`. An identifier stays one word, since its parts would make any two `TypeError`s alike.
@@ -275,7 +297,9 @@ mod tests {
             ("ERROR:  deadlock detected", "psycopg2.errors.DeadlockDetected: deadlock detected"),
             ("错误：数据库连接池已耗尽", "启动时出现 数据库连接池已耗尽"),
         ] {
-            assert!(ErrorLines::parse(output).best_match_in(lesson).is_some(), "{output}");
+            let error = ErrorLines::parse(output);
+            assert!(error.best_match_in(lesson).is_some(), "{output}");
+            assert!(signature_of(lesson).iter().any(|hash| error.signature().contains(hash)), "{output}");
         }
     }
 

@@ -10,13 +10,16 @@ use super::shard::{self, Shard};
 use super::snapshot::Snapshot;
 use crate::platform::files::Stamp;
 use crate::vault::PrivateRules;
+use crate::vault::derived::DerivedValues;
 
-/// Deletes the cached PDF texts of the private files, and every shard that has a record of a private note. Returns the
+/// Deletes the cached PDF texts and derived values of the private files, and every shard that has a record of a private note. Returns the
 /// other current notes of those shards, which need a new record. `private_stamps` identify the private files, so that a
 /// record under a former path is found too.
 pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[Stamp]) -> Vec<ListedFile> {
     let cache = snapshot.cache().clone();
     pdf_texts::remove(&cache, private_stamps);
+    let derived_values = DerivedValues::new(&cache, rules);
+    derived_values.remove_outdated();
     let mut shards = shard::load(&cache, snapshot.shards()).shards;
     // Another process may have deleted a shard already, and this process would still write that shard's word index.
     let not_in_cache: Vec<_> = snapshot
@@ -30,6 +33,7 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[St
     if names.is_empty() {
         return Vec::new();
     }
+    derived_values.remove_all();
     cache.remove_where(|file| names.iter().any(|name| file.starts_with(name)));
     snapshot.remove_shards(&names)
 }

@@ -41,11 +41,14 @@ struct LineState {
     changed: bool,
 }
 
-/// The lines of one note that a hook's process has shown the client. It is a stored format.
-#[derive(Serialize, Deserialize)]
+/// The lines of one note that a hook's process has shown the client.
 pub struct HookRead {
-    path: String,
-    lines: Vec<LineState>,
+    /// The note's path.
+    pub path: String,
+    /// The hash of each of the note's lines.
+    pub line_hashes: Vec<u64>,
+    /// The index of each line that was shown, and how many of its bytes.
+    pub shown: Vec<(usize, u32)>,
 }
 
 /// What one client has read of each note.
@@ -138,21 +141,29 @@ impl Reads {
 
     /// Removes and returns the reads that this hook process has recorded, to pass them to the client's server.
     pub fn take_hook_reads(&self) -> Vec<HookRead> {
-        self.notes.take_in_memory().into_iter().map(|(path, lines)| HookRead { path, lines }).collect()
+        let mut reads = Vec::new();
+        for (path, lines) in self.notes.take_in_memory() {
+            let shown =
+                lines.iter().map(|line| line.seen).enumerate().filter(|(_, seen)| *seen > 0).collect();
+            reads.push(HookRead { path, line_hashes: lines.iter().map(|line| line.hash).collect(), shown });
+        }
+        reads
     }
 
     /// Merges in what a hook has shown the client of one note. That read must be newer than all that is recorded here.
     pub fn record_hook_read(&self, read: HookRead) {
-        let HookRead { path, lines: shown_states } = read;
+        let HookRead { path, line_hashes, shown } = read;
         self.notes.update(&path, |stored| {
-            let Some(stored) = stored else { return Some(shown_states) };
-            // The hook saw a newer text, so the stored states are first carried over to that text's lines.
             let unread =
-                shown_states.iter().map(|line| LineState { seen: 0, changed: false, ..*line }).collect();
-            let mut states = carry_over(stored, unread, ChangeAuthor::SomeoneElse);
-            for (state, shown) in states.iter_mut().zip(&shown_states) {
-                if shown.seen > 0 {
-                    state.seen = state.seen.max(shown.seen);
+                line_hashes.into_iter().map(|hash| LineState { hash, seen: 0, changed: false }).collect();
+            // The hook saw a newer text, so the stored states are first carried over to that text's lines.
+            let mut states = match stored {
+                Some(stored) => carry_over(stored, unread, ChangeAuthor::SomeoneElse),
+                None => unread,
+            };
+            for (index, seen) in shown {
+                if let Some(state) = states.get_mut(index) {
+                    state.seen = state.seen.max(seen);
                     state.changed = false;
                 }
             }

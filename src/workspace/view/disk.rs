@@ -1,10 +1,12 @@
 //! The methods of [`View`] that ask the file system: they resolve projects and paths, and read single notes.
 
+use std::hash::Hash;
 use std::path::Path;
 
 use super::View;
 use crate::config::Scope;
 use crate::error::{Error, Result};
+use crate::vault::derived::{Cacheable, DerivedValues};
 use crate::vault::{
     Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, RegisteredProject, Section,
     TemplateSettings,
@@ -89,6 +91,27 @@ impl View<'_> {
     /// The note at `path` as its file is now, or `None` if there is none.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         path.read()
+    }
+
+    /// The value called `name`: from the cache if it was stored for this `version` of its inputs, and otherwise from
+    /// `compute`. Nothing is stored if there is no version, or if `compute` fails with `None`.
+    pub fn cached<T: Cacheable>(
+        &self,
+        name: impl Hash,
+        version: Option<u64>,
+        compute: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        let Some(version) = version else { return compute() };
+        let cache = self.open.cache();
+        let values = DerivedValues::new(&cache, self.open.vault.private_rules());
+        if let Some(value) = values.load(&name, version) {
+            return Some(value);
+        }
+        let value = compute()?;
+        if self.check_private_unmoved().is_ok() {
+            values.store(&name, version, &value);
+        }
+        Some(value)
     }
 
     /// Reads the note at `path` once any save in progress has ended. `None` if there is no such note.

@@ -112,13 +112,13 @@ impl<'a> SectionRenderer<'a> {
     pub fn shown_by(&self, rendered: &str) -> Shown {
         let SectionNote { path, text, unmasked_text, document, .. } = self.note;
         if let Some(stored_text) = unmasked_text {
-            return Shown::Extract { path: path.clone(), text: stored_text.clone() };
+            return Shown::Extract { path: path.clone(), text: stored_text.as_str().into() };
         }
         let body = document.body_start..text.len();
         if contains_every_line(rendered, &text[body.clone()]) {
-            Shown::Text { path: path.clone(), text: text.clone(), range: body }
+            Shown::Text { path: path.clone(), text: text.as_str().into(), range: body }
         } else {
-            Shown::Extract { path: path.clone(), text: text.clone() }
+            Shown::Extract { path: path.clone(), text: text.as_str().into() }
         }
     }
 

@@ -1,10 +1,9 @@
 //! Finds the decisions among a project's notes: ADRs, the entries of a log, and notes that are one lesson.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::rc::Rc;
 
-use super::memories::{Memory, MemoryKind};
+use super::memory::{Memory, MemoryEntry, MemoryKind, NoteEntries};
 use crate::logging::LogError;
 use crate::markdown::document::Document;
 use crate::markdown::document::note_status::is_adr;
@@ -13,7 +12,7 @@ use crate::markdown::parse::status_words::{labelled_value, retiring_word, retiri
 use crate::markdown::visible_lines;
 use crate::text::lines;
 use crate::vault::catalog::{NOT_IN_FORCE, SuccessionClaims, Successions};
-use crate::vault::{NotePath, Section, file_name, folder_of, stem};
+use crate::vault::{NotePath, Project, Section, derived, file_name, folder_of, stem};
 use crate::workspace::View;
 
 /// Every note in a decisions folder is a decision, except for those whose names end in one of these words.
@@ -31,32 +30,51 @@ const MAX_NOTE_BYTES: usize = 200_000;
 /// A note that may hold decisions, or may be retired.
 struct ParsedNote<'a> {
     path: &'a NotePath,
-    text: Rc<str>,
+    text: String,
     document: Document,
     is_adr: bool,
 }
 
-/// The decisions and single-lesson notes among `notes`. A decision log gives one memory for each entry.
-pub(super) fn find_in(view: &View, notes: &[NotePath]) -> Vec<Memory> {
-    let parsed_notes = parse_likely_decisions(view, notes);
-    let retired = retired_paths(&parsed_notes);
+/// The decisions and single-lesson notes among `notes`, which are those of `projects`. A decision log gives one memory
+/// for each entry.
+pub fn decisions_among(view: &View, projects: &[Project], notes: &[NotePath]) -> Vec<Memory> {
+    let candidates = likely_decisions(notes);
+    let folders: Vec<_> = projects.iter().map(|project| &project.folder).collect();
+    let version = derived::version_of(&candidates);
+    let parsed = view.cached(("decisions", folders), version, || Some(parse_entries(view, &candidates)));
+    let by_name: HashMap<_, _> = candidates.iter().map(|path| (path.as_str(), path)).collect();
     let mut memories = Vec::new();
-    for note in &parsed_notes {
-        if is_decision_log(note.path) {
-            memories.extend(note.log_entries());
-        } else if let Some(memory) = note.as_one_memory() {
-            memories.push(memory);
+    for note in parsed.unwrap_or_default() {
+        if let Some(path) = by_name.get(note.path.as_str()) {
+            memories.extend(note.into_memories(path));
         }
-    }
-    for memory in &mut memories {
-        memory.is_retired |= retired.contains(memory.path.as_str());
     }
     memories
 }
 
+/// The entries of each of `notes` that has any.
+fn parse_entries(view: &View, notes: &[NotePath]) -> Vec<NoteEntries> {
+    let parsed_notes: Vec<_> = notes.iter().filter_map(|path| parse_if_relevant(view, path)).collect();
+    let retired = retired_paths(&parsed_notes);
+    let mut entries_by_note = Vec::new();
+    for note in &parsed_notes {
+        let mut entries =
+            if is_decision_log(note.path) { note.log_entries() } else { Vec::from_iter(note.as_one_entry()) };
+        for entry in &mut entries {
+            entry.is_retired |= retired.contains(note.path.as_str());
+        }
+        if !entries.is_empty() {
+            entries_by_note.push(NoteEntries::new(note.path, &note.text, entries));
+        }
+    }
+    entries_by_note
+}
+
 /// The paths of those `notes` that are retired, by their own status or because another of the `notes` supersedes them.
-pub fn retired_among<'a>(view: &View, notes: &'a [NotePath]) -> HashSet<&'a str> {
-    retired_paths(&parse_likely_decisions(view, notes))
+pub fn retired_among(view: &View, notes: &[NotePath]) -> HashSet<String> {
+    let candidates = likely_decisions(notes);
+    let parsed_notes: Vec<_> = candidates.iter().filter_map(|path| parse_if_relevant(view, path)).collect();
+    retired_paths(&parsed_notes).into_iter().map(str::to_owned).collect()
 }
 
 /// The paths of the `parsed` notes that have a retired status, or a successor among the `parsed` notes.
@@ -73,13 +91,13 @@ fn retired_paths<'a>(parsed: &[ParsedNote<'a>]) -> HashSet<&'a str> {
     parsed.iter().filter(is_retired).map(|note| note.path.as_str()).collect()
 }
 
-/// Parses those `notes` that may hold decisions, skipping a project's section notes. At most [`MAX_NOTES`] are read,
+/// Those `notes` that may hold decisions, which a project's section notes do not. There are at most [`MAX_NOTES`],
 /// starting with those in decision folders and the decision logs.
-fn parse_likely_decisions<'a>(view: &View, notes: &'a [NotePath]) -> Vec<ParsedNote<'a>> {
+fn likely_decisions(notes: &[NotePath]) -> Vec<NotePath> {
     let mut candidates: Vec<_> =
         notes.iter().filter(|path| Section::from_file_name(file_name(path.as_str())).is_none()).collect();
     candidates.sort_by_cached_key(|path| !is_in_decisions_folder(path) && !is_decision_log(path));
-    candidates.into_iter().take(MAX_NOTES).filter_map(|path| parse_if_relevant(view, path)).collect()
+    candidates.into_iter().take(MAX_NOTES).cloned().collect()
 }
 
 /// Reads and parses the note at `path`. `None` if it is unreadable or too long, or if neither its path nor a keyword
@@ -101,7 +119,7 @@ fn parse_if_relevant<'a>(view: &View, path: &'a NotePath) -> Option<ParsedNote<'
     Some(ParsedNote {
         path,
         document: Document::without_links_or_passages(&text, syntax),
-        text: Rc::from(text),
+        text: text.into_owned(),
         is_adr,
     })
 }
@@ -121,7 +139,7 @@ fn is_decision_log(path: &NotePath) -> bool {
 
 impl ParsedNote<'_> {
     /// The whole note as one memory, or `None` if it is neither a decision nor a single-lesson note.
-    fn as_one_memory(&self) -> Option<Memory> {
+    fn as_one_entry(&self) -> Option<MemoryEntry> {
         let kind = self.memory_kind()?;
         let title_heading = self.document.headings.first().filter(|heading| heading.level == 1);
         let (title, body_start) = match title_heading {
@@ -133,7 +151,7 @@ impl ParsedNote<'_> {
         };
         let body = body_start..self.text.len();
         let excerpt = self.decision_section().unwrap_or(body.clone());
-        Some(self.memory(kind, title, body, excerpt))
+        Some(self.entry(kind, title, body, excerpt))
     }
 
     /// Classifies the note as a single lesson or a decision. `None` if it is neither, or is named like a README, an
@@ -190,13 +208,13 @@ impl ParsedNote<'_> {
 
     /// One decision for each second-level heading of a decision log, or for each third-level heading if it has none. An
     /// entry is retired by its status line, or by a heading like `~~Title~~` or `Title (superseded)`.
-    fn log_entries(&self) -> Vec<Memory> {
+    fn log_entries(&self) -> Vec<MemoryEntry> {
         let headings = &self.document.headings;
         let level = if headings.iter().any(|heading| heading.level == 2) { 2 } else { 3 };
         let mut entries = Vec::new();
         for heading in headings.iter().filter(|heading| heading.level == level) {
             let kind = MemoryKind::Decision { pending_status: None };
-            let mut entry = self.memory(kind, &heading.plain, heading.body.clone(), heading.body.clone());
+            let mut entry = self.entry(kind, &heading.plain, heading.body.clone(), heading.body.clone());
             let is_struck_through = heading.text.starts_with("~~");
             let has_retired_suffix =
                 heading.text.rsplit_once('(').is_some_and(|(_, suffix)| retiring_word(suffix).is_some());
@@ -206,19 +224,16 @@ impl ParsedNote<'_> {
         entries
     }
 
-    /// Builds a memory from this note. `body` is the range that is compared with cues, and `excerpt` the range that is
+    /// Builds an entry from this note. `body` is the range that is compared with cues, and `excerpt` the range that is
     /// shown.
-    fn memory(&self, kind: MemoryKind, title: &str, body: Range<usize>, excerpt: Range<usize>) -> Memory {
+    fn entry(&self, kind: MemoryKind, title: &str, body: Range<usize>, excerpt: Range<usize>) -> MemoryEntry {
         // The status lines in a single ADR's body are ignored, since they may belong to options that it rejected.
         let is_single_adr = self.is_adr && !is_decision_log(self.path);
-        Memory {
+        MemoryEntry {
             kind,
-            path: self.path.clone(),
-            note_text: Rc::clone(&self.text),
             title: title.to_owned(),
+            range: body.clone(),
             excerpt,
-            masked_excerpt: None,
-            searchable_text: format!("{title}\n{}", visible_lines(&self.text[body.clone()]).join("\n")),
             is_retired: !is_single_adr && self.has_retired_status(body),
         }
     }
