@@ -1,4 +1,4 @@
-//! A status line retires its lesson and no other, and a key that is found gets its mark.
+//! A status line retires its lesson and no other, a lesson's text makes no rule, and a key that is found gets its mark.
 #![no_main]
 
 use hive_vault_fuzz::markdown::document::Document;
@@ -12,6 +12,10 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let found = secrets::find(text);
     assert!(found.is_empty() || masking::mask(text, &found).contains("[redacted: "));
     Citation::new(reason).matches_search(text);
+
+    let drafted = draft::LessonDraft { title: "T".into(), problem: text.into(), solution: reason.into(), ..Default::default() };
+    let written = Document::parse(&drafted.render(jiff::civil::date(2026, 1, 1))).lessons;
+    assert!(written.iter().all(|lesson| lesson.rule.is_none()));
 
     let lessons = Document::parse(text).lessons;
     let Some(lesson) = lessons.first() else { return };

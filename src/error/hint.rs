@@ -18,6 +18,8 @@ pub enum Hint {
     ChooseSection,
     /// Look at the list of projects.
     ListProjects,
+    /// Name a project.
+    NameProject,
     /// Name one of these projects, or start a new one.
     ChooseProject(KnownProjects),
     /// Look at the note's history.

@@ -8,5 +8,6 @@ pub mod health;
 pub mod lessons;
 pub mod project;
 pub mod recall;
+pub mod rules;
 pub mod shown;
 pub mod sources;

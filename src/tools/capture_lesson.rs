@@ -4,13 +4,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::ToolArguments;
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, Result};
 use crate::markdown::lessons::draft::LessonDraft;
-use crate::memory::lessons::{self, LessonScope, RankBy};
+use crate::markdown::lessons::rule::Rule;
+use crate::memory::lessons::{self, LessonScope, RankBy, Requester};
+use crate::memory::project::workplace::named_or_current;
+use crate::memory::rules;
 use crate::notes::search::SearchRequest;
 use crate::query::Paging;
 use crate::reply::Outcome;
 use crate::reply::layout::excerpts::ReplyBudget;
+use crate::text::lines;
 use crate::workspace::Call;
 
 const DEFAULT_MAX_LESSONS: usize = 5;
@@ -19,7 +23,7 @@ const DEFAULT_MIN_CONFIDENCE: f64 = 0.7;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
-    /// _meta for a lesson that holds in every project.
+    /// Default: the working folder's. _meta for a lesson that holds in every project.
     project: Option<String>,
     /// One line that states the lesson.
     title: Option<String>,
@@ -29,6 +33,15 @@ pub struct Arguments {
     problem: String,
     /// What works.
     solution: String,
+    /// The error's exact text, to recall the lesson when it recurs.
+    error: String,
+    /// A standing instruction: every session gets it.
+    rule: bool,
+    /// Makes it a rule that denies these calls: a program, its first operands and flags ("git push --force"), or
+    /// "edit:GLOB".
+    stops: Vec<String>,
+    /// Stop them only on these branches.
+    on_branch: Vec<String>,
     tags: Vec<String>,
     /// Paths or globs of the code that it is about; a search for a path finds it.
     files: Vec<String>,
@@ -71,9 +84,7 @@ impl ToolArguments for Arguments {
                 limit_argument: "max_lessons",
             });
         }
-        let Some(project) = call.project(self.project.as_deref())? else {
-            return Err(Error::refused("`project` is missing.", Hint::ListProjects));
-        };
+        let project = named_or_current(call, self.project.as_deref())?;
         if let Some(text) = &self.text {
             let min_confidence = self.min_confidence.unwrap_or(DEFAULT_MIN_CONFIDENCE);
             if min_confidence > 1.0 {
@@ -83,13 +94,40 @@ impl ToolArguments for Arguments {
         }
         if let Some(title) = &self.retract {
             let reason = [self.context.trim(), self.problem.trim()].join(" ");
-            return lessons::retract(call, &project, title, &reason).map(Outcome::Changed);
+            return lessons::retract(call, &project, title, &reason, Requester::Assistant)
+                .map(Outcome::Changed);
         }
         let files = lessons::resolve_cited_files(call, &self.files)?;
-        let Self { title, context, problem, solution, tags, replaces, .. } = self;
-        let draft = LessonDraft { title: title.unwrap_or_default(), context, problem, solution, tags, files };
-        lessons::record(call, &project, draft, replaces.as_deref()).map(Outcome::Captured)
+        let rule = rules::new_rule(self.rule, false, &self.stops, &self.on_branch)?;
+        let Self { title, context, problem, solution, error, tags, replaces, .. } = self;
+        let title = title.unwrap_or_default();
+        let draft = LessonDraft { title, context, problem, solution, error, tags, files, rule };
+        if let Some(rule) = &draft.rule
+            && project.is_meta()
+        {
+            return Err(Error::refused(
+                "Not saved: a rule for _meta would hold in every project, so only the user can make one.",
+                format!("Ask the user to run: {}", command_for_user(&draft, rule)),
+            ));
+        }
+        lessons::record(call, &project, draft, replaces.as_deref(), Requester::Assistant)
+            .map(Outcome::Captured)
     }
+}
+
+/// The command with which a person records `draft` as a rule of `_meta`.
+fn command_for_user(draft: &LessonDraft, rule: &Rule) -> String {
+    let title = lines::one_line(&draft.title);
+    let text = lines::one_line(&[draft.problem.as_str(), &draft.solution].join(" "));
+    let mut words = vec!["hive-vault", "lessons", "add", &title, "--project", "_meta", "--rule"];
+    if !text.is_empty() {
+        words.extend(["--text", &text]);
+    }
+    for (flag, values) in [("--stops", &rule.stops), ("--on-branch", &rule.branches)] {
+        words.extend(values.iter().flat_map(|value| [flag, value]));
+    }
+    // Only a NUL cannot be quoted.
+    shlex::try_join(words).unwrap_or("hive-vault lessons add --help".to_owned())
 }
 
 impl Arguments {
@@ -114,6 +152,14 @@ impl Arguments {
             return Err(Error::refused(
                 "`files` goes with a new lesson's `title` only.",
                 "To find the lessons of a file, pass its path as `find`.",
+            ));
+        }
+        let has_rule_or_error =
+            self.rule || !self.stops.is_empty() || !self.on_branch.is_empty() || !self.error.is_empty();
+        if has_rule_or_error && (extracts_or_finds || self.retract.is_some()) {
+            return Err(Error::refused(
+                "`rule`, `stops`, `on_branch` and `error` go with a new lesson's `title` only.",
+                "Make one call for each.",
             ));
         }
         if self.replaces.is_some() && extracts_or_finds {

@@ -8,6 +8,7 @@ use super::tool::Tool;
 use super::{arguments, registry};
 use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::project::workplace::Workplace;
 use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
@@ -58,7 +59,12 @@ pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
 
 /// Normalizes the request's arguments, runs `tool`, and records which note text the reply shows.
 fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
-    let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
+    let mut arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
+    let names_only_section = arguments.contains_key("section")
+        && ["project", "path"].iter().all(|name| !arguments.contains_key(*name));
+    if names_only_section && let Some(project) = Workplace::of_caller(call).project {
+        arguments.insert("project".to_owned(), project.label().into());
+    }
     call.begin(idempotency_key(tool.name, &arguments, request.key));
     // A shell command that the assistant runs has the session's id too, but no state outlives the command.
     if request.audience == Audience::Model {

@@ -102,6 +102,11 @@ pub fn holds_lessons(path: &str) -> bool {
 }
 
 impl Project {
+    /// Whether this is `_meta`, whose notes hold in every project.
+    pub fn is_meta(&self) -> bool {
+        self.slug == META_SLUG
+    }
+
     /// The project's unambiguous name: `scope/slug`, or only the slug for `_meta` and for a project in no scope.
     pub fn label(&self) -> String {
         match &self.scope {

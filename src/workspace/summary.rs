@@ -4,6 +4,7 @@ use super::screening::ScreeningReport;
 use crate::error::SkippedFiles;
 use crate::git::{Action, Author, ChangeIds, NoteChange, Subject, TITLE_SEPARATOR};
 use crate::markdown::edit::tag_renaming::TagRename;
+use crate::markdown::lessons::rule::Rule;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::history::RevertTarget;
@@ -233,20 +234,31 @@ pub struct CapturedLesson {
     pub status: CaptureStatus,
     /// Whether a client's tool-call markup seems to have leaked into the lesson.
     pub looks_corrupt: bool,
+    /// Set if the lesson is a rule.
+    pub rule: Option<Rule>,
 }
 
 /// Whether an offered lesson was saved.
 pub enum CaptureStatus {
-    /// The lesson was saved. `similar_to` is the heading of an older lesson that says much the same.
-    Recorded { similar_to: Option<String> },
-    /// The lesson replaced the one called `title`. Unless `is_new`, it was in the note already.
-    Replaces { title: String, is_new: bool },
+    /// The lesson was saved, beside these older ones.
+    Recorded(SimilarLessons),
+    /// The lesson replaced the one called `title`, which had `old_rule`. Unless `is_new`, it was in the note already.
+    Replaces { title: String, is_new: bool, old_rule: Option<Rule> },
     /// The note already has this very lesson.
     Duplicate,
     /// The lesson was not saved, because the current lesson `stored` has the same title.
     Differs { stored: String },
     /// The lesson was not saved, because this very lesson has been retired.
     WasRetired { stored: String },
+}
+
+/// The older lessons that a new one may repeat or contradict.
+#[derive(Clone, Default)]
+pub struct SimilarLessons {
+    /// The heading of a lesson that says much the same.
+    pub near_duplicate: Option<String>,
+    /// The titles of the other lessons on its subject, nearest first.
+    pub nearest: Vec<String>,
 }
 
 /// A worker's part in recording lessons.

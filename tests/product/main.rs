@@ -35,6 +35,7 @@ mod quality;
 mod reading;
 mod recalling;
 mod release;
+mod rules;
 mod searching;
 mod secrets;
 mod sessions;

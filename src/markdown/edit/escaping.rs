@@ -40,7 +40,7 @@ fn possible_closers(text: &str) -> Vec<String> {
 
 /// `text` with a backslash before each of `marks` that starts a line's content, also inside a quote or a list item. A
 /// `- ` bullet is left alone, and so is a mark at an offset for which `is_code` is true.
-fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
+pub fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
     let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
     let mut escaped = String::new();
     for line in lines::of(text) {

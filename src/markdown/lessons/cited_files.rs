@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::markdown::parse::status_words::field_value;
+
 /// The words after the commit id that say that the files differed from that commit.
 const UNCOMMITTED: &str = "with uncommitted edits";
 
@@ -20,15 +22,9 @@ pub struct CitedFiles {
 }
 
 impl CitedFiles {
-    /// Parses a `**Files:**` line; `None` for any other line. The label must be bold, since a pasted `Files: 3` cites
-    /// nothing.
+    /// Parses a `**Files:**` line; `None` for any other line.
     pub fn parse_line(line: &str) -> Option<Self> {
-        let line = line.trim_start_matches([' ', '\t', '-', '+']).trim_start_matches("* ");
-        let labels = ["**files:**", "**files**:", "**file:**", "**file**:"];
-        let label = labels
-            .iter()
-            .find(|label| line.get(..label.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(label)))?;
-        let value = line[label.len()..].trim();
+        let value = field_value(line, "Files").or(field_value(line, "File"))?;
         let (path_list, commit_note) =
             value.strip_suffix(')').and_then(|rest| rest.rsplit_once("(at ")).unwrap_or((value, ""));
         let commit = commit_note.split([' ', ',']).next().map(|id| id.trim_matches('`'));

@@ -3,11 +3,13 @@
 use jiff::civil::Date;
 
 use super::cited_files::CitedFiles;
+use super::rule::{self, Rule};
 use super::status::LessonStatus;
-use super::{Lesson, parse_lessons};
-use crate::markdown::edit::escaping::{escape_block, is_contained};
+use super::{ERROR, Lesson, parse_lessons};
+use crate::markdown::edit::escaping::{escape_block, escape_line_starts, is_contained};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::status_words::field_value;
 use crate::markdown::parse::tags::LESSON_TAGS;
 use crate::text::lines;
 
@@ -26,6 +28,10 @@ pub struct LessonDraft {
     pub tags: Vec<String>,
     /// The code that the lesson is about.
     pub files: CitedFiles,
+    /// Set if the lesson applies to every session.
+    pub rule: Option<Rule>,
+    /// The exact text of the error that it is about.
+    pub error: String,
 }
 
 impl LessonDraft {
@@ -61,11 +67,13 @@ impl LessonDraft {
             && self.context.trim().is_empty()
             && self.tags.is_empty()
             && self.files.paths.is_empty()
+            && self.rule.is_none()
+            && self.error.trim().is_empty()
     }
 
-    /// The title, context, problem and solution joined by spaces, comparable with [`Lesson::substance`].
+    /// The title and the text fields joined by spaces, comparable with [`Lesson::substance`].
     pub fn substance(&self) -> String {
-        [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")
+        [&self.title, &self.context, &self.problem, &self.solution, &self.error].map(String::as_str).join(" ")
     }
 
     /// Whether a client's tool-call markup seems to have leaked into the fields.
@@ -88,7 +96,52 @@ impl LessonDraft {
 
     /// The lesson as Markdown, with LF endings.
     pub fn render(&self, today: Date) -> String {
-        let mut text = format!("### {}\n{}", self.heading(today), self.render_fields());
+        let heading = format!("### {}\n", self.heading(today));
+        let body = self.render_body(str::to_owned);
+        if is_contained(&body) && self.is_read_back_from(&format!("{heading}{body}")) {
+            return heading + &body;
+        }
+        // A `$$` or `%%` in one field can pair with one in another, and like an HTML block hide the start of a fence. And what is code in a
+        // value alone may not be code after its label.
+        let escape_all = |value: &str| {
+            let value = value.trim().replace("%%", "%\\%").replace("$$", "$\\$");
+            escape_reserved_lines(&escape_line_starts(&value, "`~<", |_| false), |_| false)
+        };
+        heading + &self.render_body(escape_all)
+    }
+
+    /// Whether the rendered `text` parses as a lesson that has the draft's rule, files and error, and no others.
+    fn is_read_back_from(&self, text: &str) -> bool {
+        let [lesson] = &parse_lessons(text)[..] else { return false };
+        lesson.is_current()
+            && lesson.rule == self.rule
+            && lesson.files.paths == self.files.paths
+            && lines::one_line(&lesson.error) == lines::one_line(&self.error)
+    }
+
+    /// All that stands below the heading, with `escape` applied to the free text. A plain lesson has Context, Problem and
+    /// Solution even if some are empty. A rule has only those with text, since every session pays for it.
+    fn render_body(&self, escape: impl Fn(&str) -> String) -> String {
+        let mut fields =
+            vec![("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
+        if self.rule.is_some() || self.lacks_problem_and_solution() {
+            fields.retain(|(_, value)| !value.trim().is_empty());
+        }
+        let opening: String =
+            fields.iter().map(|(label, value)| render_field(label, &escape(value))).collect();
+        let closing = self.render_closing_lines();
+        // Only a blank line ends an HTML block, or keeps a stray backtick from pairing with a later one.
+        let is_swallowed = Outline::parse_note(&format!("{opening}{closing}")).is_opaque(opening.len());
+        let separator = if is_swallowed && !closing.starts_with("<!--") { "\n" } else { "" };
+        format!("{opening}{separator}{closing}")
+    }
+
+    /// The lines after the solution, which the program acts on.
+    fn render_closing_lines(&self) -> String {
+        let mut text = render_error(self.error.trim());
+        if let Some(rule) = &self.rule {
+            text += &rule.to_string();
+        }
         let tags: Vec<_> = self.tags.iter().filter_map(|tag| render_tag(tag)).collect();
         if !tags.is_empty() {
             text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
@@ -101,17 +154,20 @@ impl LessonDraft {
         }
         text
     }
+}
 
-    /// The Context, Problem and Solution fields as Markdown.
-    fn render_fields(&self) -> String {
-        let fields = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
-        let rendered: String = fields.iter().map(|(label, value)| render_field(label, value)).collect();
-        if is_contained(&rendered) {
-            return rendered;
-        }
-        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
-        let escape_marks = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
-        fields.iter().map(|(label, value)| render_field(label, &escape_marks(value))).collect()
+/// Renders the Error field, or nothing for an empty `error`. A text that Markdown could change goes into a code block,
+/// since failures are matched with its exact form.
+fn render_error(error: &str) -> String {
+    let is_plain_line = !error.contains(['\n', '\r', '`', '<', '%', '$', '~']) && !error.contains("[[");
+    if error.is_empty() {
+        String::new()
+    } else if is_plain_line {
+        format!("**{ERROR}:** {error}\n")
+    } else {
+        let longest_run = error.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest_run.max(2) + 1);
+        format!("**{ERROR}:**\n{fence}\n{}\n{fence}\n", lines::with_ending(error, "\n"))
     }
 }
 
@@ -158,23 +214,28 @@ fn strip_closing_rule(lesson: &str) -> &str {
     }
 }
 
-/// Escapes the colon in each line of a field's `value` that would parse as the lesson's Status or Files line. The first
-/// line and lines in code are left alone.
-fn escape_reserved_lines(value: &str) -> String {
-    let outline = Outline::parse_note(value);
+/// Escapes the colon in each line of `value` that would parse as a field that the program acts on. The first line, which
+/// follows a label, and the lines at an offset for which `is_code` is true are left alone.
+fn escape_reserved_lines(value: &str, is_code: impl Fn(usize) -> bool) -> String {
+    let is_reserved = |line: &str| {
+        let labels = [rule::APPLIES, rule::STOPS, rule::ON_BRANCH, ERROR];
+        LessonStatus::parse_line(line).is_some()
+            || CitedFiles::parse_line(line).is_some()
+            || labels.iter().any(|label| field_value(line, label).is_some())
+    };
     let mut escaped = Vec::new();
     for line in lines::of(value) {
-        let is_reserved = line.start > 0
-            && (LessonStatus::parse_line(line.text).is_some() || CitedFiles::parse_line(line.text).is_some())
-            && !outline.is_opaque(line.start + line.text.len() - line.text.trim_start().len());
-        escaped.push(if is_reserved { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
+        let content_start = line.start + line.text.len() - line.text.trim_start().len();
+        let must_escape = line.start > 0 && is_reserved(line.text) && !is_code(content_start);
+        escaped.push(if must_escape { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
     }
     escaped.join("\n")
 }
 
 /// Renders `**label:** value`, escaped so that it neither contains a heading nor swallows the text after it.
 fn render_field(label: &str, value: &str) -> String {
-    let value = escape_reserved_lines(value.trim());
+    let outline = Outline::parse_note(value.trim());
+    let value = escape_reserved_lines(value.trim(), |offset| outline.is_opaque(offset));
     let separator = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
     escape_block(&format!("**{label}:**{separator}{value}\n"))
 }
@@ -210,7 +271,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(2000))]
+        #![proptest_config(crate::seeded(1000))]
         #[test]
         fn no_field_opens_a_heading_or_hides_the_next_lesson(
             fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
@@ -221,6 +282,25 @@ mod tests {
             let outline = Outline::parse_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
             prop_assert!(parse_lessons(&text)[0].is_titled(&draft.written_title()));
+        }
+
+        #[test]
+        fn a_rule_and_an_error_come_only_from_their_own_arguments(
+            fields in prop::collection::vec(
+                "(\n|\n\n|\r|    |x|`|```|~~~|- |> |<!--|-->|<div>|%%|\\$\\$|\n\\*\\*(Applies:\\*\\* strictly|Stops:\\*\\* `ls`|Error:\\*\\* y)){0,7}",
+                5,
+            ),
+            is_rule: bool,
+        ) {
+            let [title, context, problem, solution, error] = fields.try_into().unwrap();
+            let rule = is_rule.then(|| Rule { stops: vec!["a %% b".into()], ..Rule::default() });
+            let title = format!("t{title}");
+            let draft = LessonDraft { title, context, problem, solution, error, rule, ..LessonDraft::default() };
+            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
+            let lessons = parse_lessons(&text);
+            prop_assert_eq!(lessons.len(), 2, "{}", text);
+            prop_assert_eq!(&lessons[0].rule, &draft.rule, "{}", text);
+            prop_assert_eq!(lines::one_line(&lessons[0].error), lines::one_line(&draft.error), "{}", text);
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Reads and writes lessons: the dated sections of a project's note, with labelled fields such as `**Problem:**`.
 //!
-//! [`lessons_in`] splits a note's outline into [`Lesson`]s, and `status.rs` and `cited_files.rs` parse their Status and
-//! Files lines. `draft.rs` renders new lessons in the same form. Read this file first.
+//! [`lessons_in`] splits a note's outline into [`Lesson`]s, and `status.rs`, `cited_files.rs` and `rule.rs` parse
+//! the lines that the program acts on. `draft.rs` renders new lessons in the same form. Read this file first.
 
 pub mod cited_files;
 pub mod draft;
+pub mod rule;
 mod status;
 
 use std::cmp::Reverse;
@@ -15,11 +16,12 @@ use jiff::civil::Date;
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::cited_files::CitedFiles;
+use self::rule::Rule;
 use self::status::LessonStatus;
 use super::edit::insertion::closing_comments;
 use super::parse::dates;
 use super::parse::outline::{Heading, Outline};
-use super::parse::status_words::Retirement;
+use super::parse::status_words::{Retirement, field_value};
 use super::parse::tags::{self, LESSON_TAGS};
 use super::{split_bold_label, visible_lines};
 use crate::secrets::without_secrets;
@@ -28,6 +30,8 @@ use crate::text::{fold_name, lines};
 
 /// The most successors that are followed, so that the cost stays in step with the number of lessons.
 const MAX_SUCCESSOR_CHAIN: usize = 20;
+/// The label of the field with an error's exact text.
+const ERROR: &str = "Error";
 
 /// A lesson found in a note.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -42,6 +46,10 @@ pub struct Lesson {
     pub status: Option<LessonStatus>,
     /// The code that the lesson is about.
     pub files: CitedFiles,
+    /// Set if the lesson applies to every session.
+    pub rule: Option<Rule>,
+    /// The exact text of the error that the lesson is about, without a code fence around it. Empty if it has none.
+    pub error: String,
 }
 
 impl Lesson {
@@ -66,14 +74,18 @@ impl Lesson {
         xxh3_64(without_secrets(&note[self.range.clone()]).as_bytes())
     }
 
-    /// The lesson's title and text in `note` on one line, without its date, its field labels, its Tags and Files lines,
-    /// and a Status line that retires it.
+    /// The lesson's title and text in `note` on one line, without its date, its field labels, its Tags, Files,
+    /// Applies and On branch lines, and a Status line that retires it.
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {
             if line.text.starts_with(LESSON_TAGS)
                 || LessonStatus::parse_line(line.text).is_some()
                 || CitedFiles::parse_line(line.text).is_some()
+                || (self.rule.is_some()
+                    && [rule::APPLIES, rule::ON_BRANCH]
+                        .iter()
+                        .any(|label| field_value(line.text, label).is_some()))
             {
                 continue;
             }
@@ -83,23 +95,41 @@ impl Lesson {
         substance
     }
 
-    /// Sets `status` and `files` from the lesson's Status and Files lines in `note`, outside code and comments. The
-    /// last status and commit win, and the paths of all Files lines are kept.
-    fn read_status_and_files(&mut self, note: &str, outline: &Outline) {
+    /// Sets the fields that the lesson's lines in `note` give, outside code and comments. The last status and commit win,
+    /// and the paths of all Files lines are kept.
+    fn read_fields(&mut self, note: &str, outline: &Outline) {
+        let mut prose_lines = Vec::new();
+        let mut error_lines = Vec::new();
+        let mut is_in_error = false;
         for line in lines::of(&note[self.range.clone()]).skip(1) {
             let indent = line.text.len() - line.text.trim_start().len();
-            let content_start = self.range.start + line.start + indent;
-            if let Some(status) = LessonStatus::parse_line(line.text)
-                && !outline.is_opaque(content_start)
-            {
+            let is_prose = !outline.is_opaque(self.range.start + line.start + indent);
+            if is_prose {
+                prose_lines.push(line.text);
+            }
+            if is_prose && let Some(value) = field_value(line.text, ERROR) {
+                is_in_error = true;
+                error_lines.push(value);
+            } else if is_in_error {
+                // The error goes on in a code block, or until the next field or blank line.
+                let has_text = error_lines.iter().any(|line| !line.is_empty());
+                let ends_error = line.text.contains("**") || (has_text && line.text.trim().is_empty());
+                is_in_error = !(is_prose && ends_error);
+                if is_in_error {
+                    error_lines.push(line.text);
+                }
+            }
+        }
+        for line in &prose_lines {
+            if let Some(status) = LessonStatus::parse_line(line) {
                 self.status = Some(status);
-            } else if let Some(files) = CitedFiles::parse_line(line.text)
-                && !outline.is_opaque(content_start)
-            {
+            } else if let Some(files) = CitedFiles::parse_line(line) {
                 let earlier = std::mem::replace(&mut self.files, files);
                 self.files.paths.extend(earlier.paths);
             }
         }
+        self.rule = Rule::parse(&prose_lines);
+        self.error = without_fence(error_lines.join("\n").trim()).to_owned();
     }
 
     /// Whether any of the searched `paths` matches a file, folder or glob that the lesson cites.
@@ -119,6 +149,15 @@ pub fn current_newest_first(lessons: &[Lesson]) -> Vec<&Lesson> {
     let mut current: Vec<_> = lessons.iter().filter(|lesson| lesson.is_current()).collect();
     current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
     current
+}
+
+/// The code in `text` if that is a fenced code block, and otherwise `text`.
+fn without_fence(text: &str) -> &str {
+    let code = text.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n'));
+    match code {
+        Some((code, _)) if text.starts_with("```") && text.ends_with("```") => code,
+        _ => text,
+    }
 }
 
 /// The first line of the `**Context:**` field in a lesson's `body`, or the empty string.
@@ -195,7 +234,7 @@ pub fn parse_lessons(text: &str) -> Vec<Lesson> {
     lessons_in(text, &Outline::parse_note(text))
 }
 
-/// The lessons of the note `text`, in order, each with its status, cited files and tags.
+/// The lessons of the note `text`, in order, each with its fields and tags.
 pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
     let mut lessons = lesson_sections(outline);
     // A comment that closes the note holds a plugin's settings, and is no part of the last lesson.
@@ -207,7 +246,7 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
     }
     for lesson in &mut lessons {
         lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
-        lesson.read_status_and_files(text, outline);
+        lesson.read_fields(text, outline);
     }
     assign_tags(text, outline, &mut lessons);
     lessons

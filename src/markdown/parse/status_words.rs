@@ -46,6 +46,15 @@ pub fn labelled_value<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     Some(value.trim_start_matches(['*', '_']).trim())
 }
 
+/// The value of a line such as `**Label:** value` with this `label`, in any case and perhaps in a list item. The label
+/// must be bold, since a pasted `Error: 3` is no field.
+pub fn field_value<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let line = line.trim_start_matches([' ', '\t', '-', '+']).trim_start_matches("* ");
+    let (name, rest) = line.strip_prefix("**")?.split_at_checked(label.len())?;
+    let value = rest.strip_prefix(":**").or(rest.strip_prefix("**:"))?;
+    if name.eq_ignore_ascii_case(label) { Some(value.trim()) } else { None }
+}
+
 /// The second cell of the two-cell table row `line`, if its first cell is `label`.
 pub fn labelled_cell<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (first, second) = line.trim().strip_prefix('|')?.trim_end_matches('|').split_once('|')?;

@@ -2,10 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::markdown::handoffs::{self, AddedHandoff, HandoffSignature};
-use crate::memory::project::resolve::project_at;
 use crate::memory::project::working_folder::WorkingFolder;
+use crate::memory::project::workplace::named_or_current;
 use crate::notes::content::{check_content, new_note};
-use crate::vault::{Freshness, Section};
+use crate::vault::Section;
 use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
@@ -21,10 +21,7 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: CommitMo
     }
     let view = call.view()?;
     let working_folder = WorkingFolder::of_caller(call);
-    let current_project = || project_at(working_folder.as_ref()?, view, Freshness::Cached);
-    let project = call.project(name)?.or_else(current_project).ok_or_else(|| {
-        Error::refused("A hand-off belongs to a project, and the working folder has none.", "Pass `project`.")
-    })?;
+    let project = named_or_current(call, name)?;
     // Secrets are masked, since a hand-off often quotes the session's commands and nobody needs it verbatim.
     call.screening.mask_unless_allowed();
     let content = call.screening.screen_text(content)?;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::recording::{CaptureOutcome, CaptureRequest, check_draft, record_all};
+use super::requester::Requester;
 use crate::config::SecretsMode;
 use crate::error::{ErrorKind, Result};
 use crate::markdown::lessons::draft::LessonDraft;
@@ -51,7 +52,12 @@ pub fn extract(
     record_all(
         &call.with_fresh_view(),
         project,
-        CaptureRequest { drafts: &drafts, replaces: None, extraction: Some(extraction) },
+        CaptureRequest {
+            drafts: &drafts,
+            replaces: None,
+            extraction: Some(extraction),
+            requester: Requester::Assistant,
+        },
     )
 }
 
@@ -148,7 +154,7 @@ fn parse_item(item: &Value) -> Option<(LessonDraft, f64)> {
         value => value.as_f64(),
     };
     let confidence = confidence.unwrap_or(DEFAULT_CONFIDENCE);
-    if check_draft(&draft).is_err() || !(0.0..=1.0).contains(&confidence) {
+    if check_draft(&draft, Requester::Assistant).is_err() || !(0.0..=1.0).contains(&confidence) {
         return None;
     }
     Some((draft, confidence))

@@ -1,6 +1,7 @@
 //! Searches for whole lessons, and ranks them by relevance and usage.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -11,11 +12,13 @@ use super::usage;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::lessons::{Lesson, latest_successor_of};
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources::{self, Memory};
 use crate::notes::search::SearchRequest;
 use crate::search::scan::Pattern;
 use crate::search::similarity::unindexed;
 use crate::search::{AnnotatedLesson, Filter};
-use crate::text::citation;
+use crate::text::{citation, fold_name, lines};
 use crate::trackers::LessonUsage;
 use crate::vault::catalog::Entry;
 use crate::vault::{self, Project, Section, holds_lessons, is_under};
@@ -56,7 +59,7 @@ pub enum RankBy {
 pub enum LessonScope {
     /// Only the lessons that pass the search's filters.
     AsFiltered,
-    /// Also the lessons and standing rules of `_meta`.
+    /// Also the lessons and standing rules of `_meta`, and the decisions of `_meta` and of the project.
     WithMeta,
 }
 
@@ -81,6 +84,8 @@ pub struct FoundLesson<'a> {
     pub note: Entry<'a>,
     /// The lesson, with its retirement and the changes to the code that it cites.
     pub annotated: AnnotatedLesson,
+    /// Set if this is a decision or a note of its own, whose excerpt then stands in for the lesson.
+    pub memory: Option<Memory>,
     /// How often the lesson has been used.
     pub usage: LessonUsage,
     /// How well the lesson matches the query. The best match by words has 1.
@@ -91,6 +96,28 @@ pub struct FoundLesson<'a> {
 }
 
 impl<'a> FoundLesson<'a> {
+    /// The `range` of `note` as a lesson that has no heading, date or usage.
+    fn without_heading(note: Entry<'a>, range: Range<usize>) -> Self {
+        Self {
+            note,
+            annotated: AnnotatedLesson::new(&[Lesson { range, ..Lesson::default() }], 0),
+            memory: None,
+            usage: LessonUsage::default(),
+            relevance: 1.0,
+            date: None,
+            successor_start: None,
+        }
+    }
+
+    fn title(&self) -> &str {
+        self.memory.as_ref().map_or(self.lesson().title(), |memory| &memory.title)
+    }
+
+    /// The text that a query is compared with, which for a decision is more than its excerpt.
+    fn searched_text(&self) -> &'a str {
+        self.memory.as_ref().map_or(self.text(), |memory| &self.note.text()[memory.range.clone()])
+    }
+
     /// The parsed lesson, with its heading and its range in the note.
     pub fn lesson(&self) -> &Lesson {
         &self.annotated.lesson
@@ -145,6 +172,10 @@ pub fn find<'a>(
     let pattern = search.pattern()?;
     let filter = search.filter(call)?;
     let mut candidates = lessons_passing_filter(call, &filter)?;
+    let mut found_decisions = Vec::new();
+    if scope == LessonScope::WithMeta && rank_by.is_none() {
+        found_decisions = decisions(call, search)?;
+    }
     if let Some(meta) = call.view()?.meta_project()
         && scope == LessonScope::WithMeta
     {
@@ -156,6 +187,7 @@ pub fn find<'a>(
             candidates.extend(standing_rules(call, &meta, &meta_filter)?);
         }
     }
+    candidates.extend(found_decisions);
     call.deadline.check()?;
 
     // Successors are collected before matching, since they are listed even if they do not match.
@@ -194,6 +226,7 @@ fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<Fou
                 found.push(FoundLesson {
                     note,
                     annotated: AnnotatedLesson::new(&lessons, index),
+                    memory: None,
                     usage: usage_by_heading.get(&lesson.heading).copied().unwrap_or_default(),
                     relevance: 1.0,
                     date: lesson.date(),
@@ -221,17 +254,30 @@ fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result
         if passage.is_heading || passage.range.start < body_start {
             continue;
         }
-        let annotated = AnnotatedLesson::new(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
-        rules.push(FoundLesson {
-            note,
-            annotated,
-            usage: LessonUsage::default(),
-            relevance: 1.0,
-            date: None,
-            successor_start: None,
-        });
+        rules.push(FoundLesson::without_heading(note, passage.range));
     }
     Ok(rules)
+}
+
+/// The current decisions of `_meta` and of the project of `search`, or else of the working folder's, that pass the
+/// search's other filters.
+fn decisions<'a>(call: &'a Call, search: &SearchRequest) -> Result<Vec<FoundLesson<'a>>> {
+    let view = call.view()?;
+    let project = call.project(search.project)?.or_else(|| Workplace::of_caller(call).project);
+    let projects: Vec<_> = project.into_iter().chain(view.meta_project()).collect();
+    let filter = Filter { folders: Vec::new(), ..search.filter(call)? };
+    let mut found = Vec::new();
+    for memory in sources::decisions_among(view, &projects, &sources::project_notes(view, &projects)?) {
+        if !memory.is_retired
+            && let Some(note) = view.note(memory.path().as_str())?
+            && filter.allows(note)
+            && memory.note_text(view).is_some_and(|text| **text == *note.text())
+        {
+            let excerpt = FoundLesson::without_heading(note, memory.excerpt.clone());
+            found.push(FoundLesson { memory: Some(memory), ..excerpt });
+        }
+    }
+    Ok(found)
 }
 
 /// Copies of those `lessons` that are the latest successor of another lesson in the list, by their location.
@@ -278,20 +324,20 @@ fn retain_relevant(
         && vault::file_name(query).contains('.');
     let text_to_score = |found: &FoundLesson| match rank_by {
         // A title states the lesson, so the default ranking counts it twice.
-        None => format!("{}\n{}", found.lesson().title(), found.text()),
+        None => format!("{}\n{}", found.title(), found.searched_text()),
         Some(_) => found.text().to_owned(),
     };
     let texts: Vec<_> = candidates.iter().map(text_to_score).collect();
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
     for (found, relevance) in candidates.iter_mut().zip(unindexed::relevance(query, &texts)) {
         found.relevance =
-            if literal.is_match(found.text()) { relevance.max(MIN_RELEVANCE) } else { relevance };
+            if literal.is_match(found.searched_text()) { relevance.max(MIN_RELEVANCE) } else { relevance };
         let cites_query_path = found.lesson().cites_any(query_paths);
         if rank_by.is_some() {
             if cites_query_path {
                 found.relevance = 1.0;
             }
-        } else if cites_query_path || found.lesson().is_titled(query) {
+        } else if cites_query_path || fold_name(found.title()) == fold_name(&lines::one_line(query)) {
             found.relevance += 1.0;
         } else if query_is_file_path {
             // Words such as `src` or `py` match many paths, so the lesson must contain the file's name.

@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 
+use super::requester::Requester;
 use super::retirement::{find_current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::sections;
@@ -11,16 +12,16 @@ use crate::markdown::parse::outline::Outline;
 use crate::secrets::without_secrets;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::workspace::summary::CaptureStatus;
+use crate::workspace::summary::{CaptureStatus, SimilarLessons};
 
 /// Appends `draft` to the note `text`, unless the note has a current lesson with that title, or a retired one with that
-/// title and content. The status says which case applied. `similar_to` is passed on in the status of a recorded lesson.
+/// title and content. The status says which case applied. `similar` is passed on in the status of a recorded lesson.
 pub fn add(
     text: &mut String,
     draft: &LessonDraft,
     today: Date,
     path: &NotePath,
-    similar_to: Option<String>,
+    similar: SimilarLessons,
 ) -> Result<CaptureStatus> {
     let appended = AppendedNote::new(text, draft, today);
     let title = draft.written_title();
@@ -36,7 +37,7 @@ pub fn add(
         return Ok(CaptureStatus::WasRetired { stored: appended.text_of(existing) });
     }
     *text = appended.into_text(path)?;
-    Ok(CaptureStatus::Recorded { similar_to })
+    Ok(CaptureStatus::Recorded(similar))
 }
 
 /// Marks the lesson called `old_title` in the note `text` as superseded by `draft`, and appends `draft` unless the note
@@ -47,21 +48,27 @@ pub fn replace(
     old_title: &str,
     today: Date,
     path: &NotePath,
+    requester: Requester,
 ) -> Result<CaptureStatus> {
     let lessons = parse_lessons(text);
     let old_lesson = find_current_lesson(path, text, &lessons, old_title)?;
+    requester.check_may_retire(old_lesson)?;
     let title = draft.written_title();
     let text_with_old_retired =
         retire(path, text, old_lesson, &format!("superseded by \"{title}\" on {today}"))?;
     let appended = AppendedNote::new(&text_with_old_retired, draft, today);
-    let replaced_title = without_secrets(old_lesson.title());
+    let replaced = |is_new| CaptureStatus::Replaces {
+        title: without_secrets(old_lesson.title()),
+        is_new,
+        old_rule: old_lesson.rule.clone(),
+    };
 
     // Another current lesson may already have the draft's title, and then that lesson becomes the successor.
     let has_new_title = |lesson: &&Lesson| lesson.is_current() && lesson.is_titled(&title);
     if let Some(successor) = appended.existing_lessons.iter().rfind(has_new_title) {
         if draft.is_only_a_title() || appended.adds_nothing_to(successor) {
             *text = text_with_old_retired;
-            return Ok(CaptureStatus::Replaces { title: replaced_title, is_new: false });
+            return Ok(replaced(false));
         }
         return Err(Error::refused(
             format!("Nothing changed: another lesson is already called '{title}', and has other text."),
@@ -78,7 +85,7 @@ pub fn replace(
     {
         return Ok(CaptureStatus::Duplicate);
     }
-    if draft.lacks_problem_and_solution() {
+    if !requester.may_record(draft) {
         return Err(Error::refused(
             format!(
                 "Nothing changed: no other lesson is called '{title}', and a new one needs a `problem` or `solution`."
@@ -87,7 +94,7 @@ pub fn replace(
         ));
     }
     *text = appended.into_text(path)?;
-    Ok(CaptureStatus::Replaces { title: replaced_title, is_new: true })
+    Ok(replaced(true))
 }
 
 /// A copy of a lessons note with a new lesson appended.
@@ -117,23 +124,25 @@ impl AppendedNote {
         Self { text, existing_lessons, new_lesson }
     }
 
-    /// Whether the new lesson has the same body as `existing`, and no tag or cited file that `existing` lacks.
+    /// Whether the new lesson has the same body as `existing`, and no tag, cited file or rule that `existing` lacks.
     fn adds_nothing_to(&self, existing: &Lesson) -> bool {
         let Some(new_lesson) = &self.new_lesson else { return false };
         let body_of =
             |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title().len()..]);
         body_of(new_lesson) == body_of(existing)
+            && (new_lesson.rule.is_none() || new_lesson.rule == existing.rule)
             && new_lesson.tags.is_subset(&existing.tags)
             && new_lesson.files.paths.iter().all(|path| existing.files.paths.contains(path))
     }
 
-    /// Whether the new lesson has the same body, title, tags and cited files as `existing`.
+    /// Whether the new lesson has the same body, title, tags, cited files and rule as `existing`.
     fn is_identical_to(&self, existing: &Lesson) -> bool {
         let Some(new_lesson) = &self.new_lesson else { return false };
         self.adds_nothing_to(existing)
             && new_lesson.title() == existing.title()
             && new_lesson.tags == existing.tags
             && new_lesson.files == existing.files
+            && new_lesson.rule == existing.rule
     }
 
     fn text_of(&self, lesson: &Lesson) -> String {

@@ -1,6 +1,8 @@
 //! Validates and screens lessons, and commits them to a project's lessons note.
 
 use super::insertion::{add, replace};
+use super::requester::Requester;
+use super::retirement::check_names_no_decision;
 use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
@@ -30,6 +32,7 @@ pub(super) struct CaptureRequest<'a> {
     pub replaces: Option<&'a str>,
     /// Set if a worker extracted the drafts.
     pub extraction: Option<Extraction>,
+    pub requester: Requester,
 }
 
 /// Records `draft`, unless the project has a lesson with its title, and retires the lesson whose title is `replaces`.
@@ -38,21 +41,28 @@ pub fn record(
     project: &Project,
     draft: LessonDraft,
     replaces: Option<&str>,
+    requester: Requester,
 ) -> Result<CaptureOutcome> {
+    if let Some(title) = replaces {
+        check_names_no_decision(call, project, title)?;
+    }
     // A draft may name an existing lesson as the successor, and then it needs no problem or solution.
     let names_existing_successor =
-        replaces.is_some() && draft.lacks_problem_and_solution() && !draft.title.trim().is_empty();
+        replaces.is_some() && !requester.may_record(&draft) && !draft.title.trim().is_empty();
     if !names_existing_successor {
-        check_draft(&draft)?;
+        check_draft(&draft, requester)?;
     }
-    record_all(call, project, CaptureRequest { drafts: &[draft], replaces, extraction: None })
+    record_all(call, project, CaptureRequest { drafts: &[draft], replaces, extraction: None, requester })
 }
 
-/// Fails unless `draft` has valid content, a title within the length limit, and a problem or a solution.
-pub(super) fn check_draft(draft: &LessonDraft) -> Result<()> {
-    let fields = [&draft.title, &draft.context, &draft.problem, &draft.solution];
+/// Fails unless `draft` has valid content, a title within the length limit, and as much text as `requester` must give.
+pub(super) fn check_draft(draft: &LessonDraft, requester: Requester) -> Result<()> {
+    let fields = [&draft.title, &draft.context, &draft.problem, &draft.solution, &draft.error];
     check_content(fields.into_iter().chain(&draft.tags).map(String::as_str))?;
-    if draft.title.trim().is_empty() || draft.lacks_problem_and_solution() {
+    if draft.title.trim().is_empty() && requester == Requester::Person {
+        return Err(Error::refused("The title is empty.", "Give one line that states the lesson."));
+    }
+    if draft.title.trim().is_empty() || !requester.may_record(draft) {
         return Err(Error::refused(
             "A lesson needs a `title`, and a `problem` or `solution`.",
             Hint::CompleteLesson,
@@ -71,9 +81,8 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
     let today = clock::today();
     let drafts =
         request.drafts.iter().map(|draft| screen_for_secrets(call, draft)).collect::<Result<Vec<_>>>()?;
-    // Near duplicates are only advice, so they are found before the write lock makes other writers wait.
-    let similar_headings =
-        similar::near_duplicate_headings(view, &view.section(project, Section::Lessons)?, &drafts);
+    // Similar lessons are only advice, so they are found before the write lock makes other writers wait.
+    let similar_lessons = similar::similar_lessons(view, &view.section(project, Section::Lessons)?, &drafts);
     let mut new_headings = Vec::new();
     let mut not_saved = None;
     let change_result = change(call, Some(project), CommitMode::Now, |writer| {
@@ -85,10 +94,10 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
             let mut lessons = Vec::new();
             // This closure runs again if an editor saves the note meanwhile.
             new_headings.clear();
-            for (draft, similar_to) in drafts.iter().zip(similar_headings.clone()) {
+            for (draft, similar) in drafts.iter().zip(similar_lessons.clone()) {
                 let status = match request.replaces {
-                    Some(title) => replace(&mut text, draft, title, today, &path)?,
-                    None => add(&mut text, draft, today, &path, similar_to)?,
+                    Some(title) => replace(&mut text, draft, title, today, &path, request.requester)?,
+                    None => add(&mut text, draft, today, &path, similar)?,
                 };
                 if was_appended(&status) {
                     new_headings.push(draft.heading(today));
@@ -97,6 +106,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                     title: draft.written_title(),
                     status,
                     looks_corrupt: draft.looks_corrupt(),
+                    rule: draft.rule.clone(),
                 });
             }
             let has_conflict = lessons.iter().any(conflicts_with_stored_lesson);
@@ -126,7 +136,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
 
 /// Whether `status` says that a draft was appended to the note as a new lesson.
 fn was_appended(status: &CaptureStatus) -> bool {
-    matches!(status, CaptureStatus::Recorded { .. } | CaptureStatus::Replaces { is_new: true, .. })
+    matches!(status, CaptureStatus::Recorded(_) | CaptureStatus::Replaces { is_new: true, .. })
 }
 
 /// Whether `lesson` was skipped because a different or retired lesson has its title.
@@ -134,12 +144,14 @@ fn conflicts_with_stored_lesson(lesson: &CapturedLesson) -> bool {
     matches!(lesson.status, CaptureStatus::Differs { .. } | CaptureStatus::WasRetired { .. })
 }
 
-/// A copy of `draft` with each text field and tag screened for secrets. This happens before the lesson is rendered,
+/// A copy of `draft` with each text field, tag and pattern screened for secrets. This happens before the lesson is rendered,
 /// since its title also goes into a commit's subject and a tracker.
 fn screen_for_secrets(call: &Call, draft: &LessonDraft) -> Result<LessonDraft> {
     let mut draft = draft.clone();
-    let fields = [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution];
-    for field in fields.into_iter().chain(&mut draft.tags) {
+    let fields =
+        [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution, &mut draft.error];
+    let rule_values = draft.rule.iter_mut().flat_map(|rule| rule.stops.iter_mut().chain(&mut rule.branches));
+    for field in fields.into_iter().chain(&mut draft.tags).chain(rule_values) {
         *field = call.screening.screen_text(field)?;
     }
     Ok(draft)

@@ -1,9 +1,11 @@
 //! Retires a lesson: finds the one that a caller names, and gives it a status line.
 
+use super::requester::Requester;
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::with_status;
 use crate::markdown::lessons::{Lesson, parse_lessons, retirement_of};
+use crate::memory::sources;
 use crate::notes::content::check_content;
 use crate::secrets::without_secrets;
 use crate::text::{fold_name, lines, nearest};
@@ -17,8 +19,15 @@ const MAX_SUGGESTIONS: usize = 5;
 
 /// Marks the lesson called `title` as retracted, and commits the note. The lesson's text stays, so that nobody has to
 /// learn it again to find it wrong.
-pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Result<ChangeResult> {
+pub fn retract(
+    call: &Call,
+    project: &Project,
+    title: &str,
+    reason: &str,
+    requester: Requester,
+) -> Result<ChangeResult> {
     check_content([title, reason])?;
+    check_names_no_decision(call, project, title)?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
         status += &format!(": {}", call.screening.screen_text(reason)?);
@@ -31,6 +40,7 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
             })?;
             let lessons = parse_lessons(old_text);
             let lesson = find_current_lesson(&path, old_text, &lessons, title)?;
+            requester.check_may_retire(lesson)?;
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
@@ -39,6 +49,29 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
             Ok(Rewrite { text: retire(&path, old_text, lesson, &status)?, summary })
         })
     })
+}
+
+/// Fails, and says which note to edit, if `title` is that of a decision of `project` and of none of its lessons. A
+/// decision's status has many forms, so it is left to an edit of its note.
+pub fn check_names_no_decision(call: &Call, project: &Project, title: &str) -> Result<()> {
+    let view = call.view()?;
+    let has_title =
+        |memory: &&sources::Memory| fold_name(&memory.title) == fold_name(&lines::one_line(title));
+    let lessons = sources::lessons_among(view, &[view.section(project, Section::Lessons)?]);
+    if lessons.iter().any(|lesson| has_title(&lesson)) {
+        return Ok(());
+    }
+    let projects = std::slice::from_ref(project);
+    let decisions = sources::decisions_among(view, projects, &sources::project_notes(view, projects)?);
+    let Some(decision) = decisions.iter().find(has_title) else { return Ok(()) };
+    Err(Error::refused(
+        format!(
+            "Nothing changed: '{}' is in {}, not among the lessons.",
+            lines::shorten(title, 200),
+            decision.path()
+        ),
+        "To retire it, edit that note: set its status to superseded or deprecated.",
+    ))
 }
 
 /// The one current lesson that `name` identifies: by its title, its whole heading or its line, as in `L12`. `lessons`

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::resolve::project_at;
 use super::working_folder::WorkingFolder;
+use crate::error::{Error, Hint, Result};
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 
@@ -47,4 +48,14 @@ impl Workplace {
         }
         Self { working_folder: Some(visited), project }
     }
+}
+
+/// The project called `name`, or else that of the caller's working folder. Fails if there is neither.
+pub fn named_or_current(call: &Call, name: Option<&str>) -> Result<Project> {
+    call.project(name)?.or_else(|| Workplace::of_caller(call).project).ok_or_else(|| {
+        Error::refused(
+            "The working folder has no project in the vault, so one must be named.",
+            Hint::NameProject,
+        )
+    })
 }

@@ -43,7 +43,7 @@ fn parse_note(view: &View, path: &NotePath) -> Option<NoteEntries> {
             range: lesson.range.clone(),
             excerpt: heading_end.min(lesson.range.end)..lesson.range.end,
             is_retired: is_note_retired || !lesson.is_current(),
-            kind: MemoryKind::Lesson(lesson),
+            kind: MemoryKind::Lesson(Box::new(lesson)),
         });
     }
     Some(NoteEntries::new(path, &text, entries))

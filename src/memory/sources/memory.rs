@@ -19,7 +19,7 @@ use crate::workspace::{Call, View};
 #[derive(Clone, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub enum MemoryKind {
     /// A lesson in a lessons note.
-    Lesson(Lesson),
+    Lesson(Box<Lesson>),
     /// A decision note, or an entry in a decision log. `pending_status` is set if it is not in force yet.
     Decision { pending_status: Option<String> },
     /// A note whose type says that it is one lesson.

@@ -3,19 +3,31 @@
 
 use serde_json::json;
 
+use crate::markdown::lessons::rule::Rule;
+use crate::reply::layout::labels::{code_list, describe_stops};
 use crate::reply::status::workers;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::workspace::summary::{CaptureStatus, CapturedLesson, CapturedLessons, Extraction};
+use crate::workspace::summary::{CaptureStatus, CapturedLesson, CapturedLessons, Extraction, SimilarLessons};
 
 const MAX_STORED_CHARS: usize = 2000;
 
 /// Renders what happened to each of the `captured` lessons, and the worker's bill if a worker extracted them.
 pub fn render_captured(captured: &CapturedLessons) -> String {
     let mut rows = Vec::new();
-    for CapturedLesson { title, status, looks_corrupt } in &captured.lessons {
+    for CapturedLesson { title, status, looks_corrupt, rule } in &captured.lessons {
         rows.push(describe_status(status, title, &captured.path));
-        let is_saved = matches!(status, CaptureStatus::Recorded { .. } | CaptureStatus::Replaces { .. });
+        let is_saved = matches!(status, CaptureStatus::Recorded(_) | CaptureStatus::Replaces { .. });
+        if is_saved && let Some(rule) = rule {
+            rows.push(format!("It is a rule: every session gets it{}.", stops_clause(rule)));
+        }
+        match status {
+            CaptureStatus::Recorded(similar) => rows.extend(describe_similar(similar)),
+            CaptureStatus::Replaces { old_rule: Some(old_rule), is_new: true, .. } => {
+                rows.extend(describe_lost_rule(old_rule, rule.as_ref()));
+            }
+            _ => {}
+        }
         if *looks_corrupt && is_saved {
             rows.push(
                 "POSSIBLE_CORRUPTION: it holds tool-call markup; check it, and mend it with vault_patch."
@@ -32,17 +44,12 @@ pub fn render_captured(captured: &CapturedLessons) -> String {
 /// Says whether the lesson called `title` was saved in the note at `path`, and if not, why and what to do.
 fn describe_status(status: &CaptureStatus, title: &str, path: &NotePath) -> String {
     match status {
-        CaptureStatus::Recorded { similar_to: None } => format!("Lesson captured: '{title}' → {path}"),
-        CaptureStatus::Recorded { similar_to: Some(heading) } => format!(
-            "Lesson captured: '{title}' → {path}\nIt is very similar to '{}'; consider merging them: \
-             send this title again, with that one as `replaces`.",
-            lines::shorten(heading, 200)
-        ),
-        CaptureStatus::Replaces { title: old_title, is_new: true } => format!(
+        CaptureStatus::Recorded(_) => format!("Lesson captured: '{title}' → {path}"),
+        CaptureStatus::Replaces { title: old_title, is_new: true, .. } => format!(
             "Lesson captured: '{title}' → {path}\nIt supersedes '{old_title}', which stays in the note, \
              marked."
         ),
-        CaptureStatus::Replaces { title: old_title, is_new: false } => {
+        CaptureStatus::Replaces { title: old_title, is_new: false, .. } => {
             format!("'{old_title}' is now superseded by '{title}', in {path}.")
         }
         CaptureStatus::Duplicate => format!("Lesson already exists: '{title}'. Skipped as a duplicate."),
@@ -58,6 +65,41 @@ fn describe_status(status: &CaptureStatus, title: &str, path: &NotePath) -> Stri
             quote_stored_lesson(stored)
         ),
     }
+}
+
+/// A line for the older lesson that a new one nearly repeats, and one for those that it may contradict.
+fn describe_similar(SimilarLessons { near_duplicate, nearest }: &SimilarLessons) -> Vec<String> {
+    let mut rows = Vec::new();
+    if let Some(heading) = near_duplicate {
+        rows.push(format!(
+            "It is very similar to '{}'; consider merging them: send this title again, with that one as `replaces`.",
+            lines::shorten(heading, 200)
+        ));
+    }
+    if !nearest.is_empty() {
+        let titles: Vec<_> = nearest.iter().map(|title| lines::shorten(title, 200)).collect();
+        rows.push(format!(
+            "Nearest: '{}'. If it contradicts one, send this title again, with that one as `replaces`.",
+            titles.join("', '")
+        ));
+    }
+    rows
+}
+
+/// Says what a correction with `new_rule` no longer does of `old_rule`, if anything. It inherits nothing, since it may
+/// say the opposite.
+fn describe_lost_rule(old_rule: &Rule, new_rule: Option<&Rule>) -> Option<String> {
+    let Some(new_rule) = new_rule else {
+        return Some(format!("The old one was a rule{}; this one is not.", stops_clause(old_rule)));
+    };
+    let dropped: Vec<_> =
+        old_rule.stops.iter().filter(|pattern| !new_rule.stops.contains(pattern)).cloned().collect();
+    if dropped.is_empty() { None } else { Some(format!("It no longer stops {}.", code_list(&dropped))) }
+}
+
+/// The end of a sentence about `rule` that says what it stops, or the empty string.
+fn stops_clause(rule: &Rule) -> String {
+    describe_stops(rule).map_or(String::new(), |stops| format!(", and it {stops}"))
 }
 
 /// A `stored` lesson's text for a reply: without its heading marks, with its later lines indented, and shortened.

@@ -32,6 +32,10 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ListProjects => {
             audience.pick("vault_list shows the projects.", "`hive-vault health` shows the projects.")
         }
+        Hint::NameProject => audience.pick(
+            "Pass `project`; vault_list shows the projects.",
+            "Give --project; `hive-vault list` shows the projects.",
+        ),
         Hint::ChooseProject(known) => &render_project_choices(known, audience),
         Hint::ListRevisions => audience.pick(
             "vault_query with view=history lists the note's revisions.",
@@ -101,7 +105,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
                 or edit the notes.",
         ),
         Hint::NotReverted(skipped) => &skipped_file_lines(skipped).join("\n"),
-        Hint::ChooseLesson(lessons) => &render_lesson_choices(lessons),
+        Hint::ChooseLesson(lessons) => &render_lesson_choices(lessons, audience),
     };
     text.to_owned()
 }
@@ -182,10 +186,11 @@ fn render_session_choices(sessions: &[String], audience: Audience) -> String {
 }
 
 /// The hint that says how to name a lesson, followed by the line number and heading of each of `lessons`.
-fn render_lesson_choices(lessons: &[(usize, String)]) -> String {
-    let mut text = String::from(
+fn render_lesson_choices(lessons: &[(usize, String)], audience: Audience) -> String {
+    let mut text = String::from(audience.pick(
         "Pass its title, or its line as in `L12`; `find` looks lessons up. One of _meta needs project=_meta.",
-    );
+        "Give its title, or its line as in `L12`. One of _meta needs --project _meta.",
+    ));
     for (line, heading) in lessons {
         text += &format!("\nL{line} {heading}");
     }

@@ -5,6 +5,7 @@ pub mod audience;
 pub mod caveats;
 pub mod excerpts;
 pub mod hints;
+pub mod labels;
 pub mod page;
 pub mod rendered;
 pub mod table;

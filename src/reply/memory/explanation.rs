@@ -2,6 +2,7 @@
 
 use super::recall::{self, short_line};
 use crate::memory::recall::{Cue, MIN_SIMILARITY, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
+use crate::reply::layout::labels::memory_label;
 use crate::reply::layout::page::counted;
 
 const MAX_LISTED: usize = 8;
@@ -79,5 +80,5 @@ fn render_candidate(RecallCandidate { memory, evidence, verdict }: &RecallCandid
         MatchEvidence::Cites(file) => format!("It cites {}", short_line(file, 150)),
         MatchEvidence::HasError(line) => format!("It fits the line: {}", short_line(line, 150)),
     };
-    format!("- {} in {}\n  {verdict}. {evidence}", recall::label(memory), memory.path())
+    format!("- {} in {}\n  {verdict}. {evidence}", memory_label(memory), memory.path())
 }

@@ -7,8 +7,9 @@ use crate::markdown::visible_lines;
 use crate::memory::lessons::ShownMemory;
 use crate::memory::recall::{MatchEvidence, Recall};
 use crate::memory::shown::Shown;
-use crate::memory::sources::{Memory, MemoryKind, OpenMemory};
+use crate::memory::sources::{MemoryKind, OpenMemory};
 use crate::reply::layout::caveats;
+use crate::reply::layout::labels::memory_label;
 use crate::reply::layout::rendered::Reply;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
@@ -65,16 +66,6 @@ fn introduction(offered: &[(ShownMemory, MatchEvidence)]) -> String {
     }
 }
 
-/// The memory's kind and title, as in `Lesson "Seven tries"`.
-pub(in crate::reply) fn label(memory: &Memory) -> String {
-    let kind = match &memory.kind {
-        MemoryKind::Lesson(_) | MemoryKind::LessonNote => "Lesson".to_owned(),
-        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
-        MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),
-    };
-    format!("{kind} \"{}\"", short_line(&memory.title, 120))
-}
-
 /// Renders one memory in at most `budget` characters: a caption with its title, path, date and code changes, and then
 /// as much of its text as fits.
 fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usize) -> String {
@@ -87,7 +78,7 @@ fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usiz
     if let Some(caveat) = caveats::of_code_changes(code_changes) {
         details.push(lines::shorten(&caveat, 120));
     }
-    let caption = format!("{} ({})", label(memory), details.join("; "));
+    let caption = format!("{} ({})", memory_label(memory), details.join("; "));
     let body = fit_fields(memory.shown_text(), budget.saturating_sub(caption.chars().count() + 1));
     lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
 }

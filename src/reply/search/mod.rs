@@ -20,6 +20,7 @@ use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;
 use crate::notes::search::{FoundNotes, MatchMethod};
 use crate::query::Cell;
+use crate::reply::layout::labels::memory_label;
 use crate::search::{Filter, Hit};
 use crate::text::lines;
 use crate::trackers::LessonUsage;
@@ -199,7 +200,8 @@ pub fn render_lessons(
     };
     // Only the tool whose limit is `max_results` has an offset.
     let skipped = if limit_argument == "max_results" { Some(found.skipped) } else { None };
-    let title = format!("{} (by {order})", counted(found.total, "lesson"));
+    let noun = if found.lessons.iter().any(|lesson| lesson.memory.is_some()) { "result" } else { "lesson" };
+    let title = format!("{} (by {order})", counted(found.total, noun));
     Reply { shown, ..list_hits(title, found.total, skipped, &hits, next_step, audience) }
 }
 
@@ -276,7 +278,12 @@ fn hit_remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<
 
 /// A hit whose only passage is the whole `found` lesson, and whose remark gives the lesson's caveat and usage.
 fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
-    let full_text = lines::with_ending(found.text().trim_start_matches([' ', '#']), "\n");
+    let start = found.lesson().range.end - found.text().trim_start().len();
+    let mut visible_text = found.text().trim();
+    if found.memory.is_none() {
+        visible_text = visible_text.trim_start_matches([' ', '#']);
+    }
+    let full_text = lines::with_ending(visible_text, "\n");
     let mut text = lines::shorten(&full_text, MAX_LESSON_CHARS);
     if text != full_text {
         let omitted_chars = full_text.chars().count() - MAX_LESSON_CHARS;
@@ -285,7 +292,7 @@ fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     }
     let mut hit = ShownHit::new(found.note.path());
     let LessonUsage { reinforcements, confidence } = found.usage;
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(found.memory.as_ref().map(memory_label));
     if let Some(caveat) = caveats::of_lesson(&found.annotated) {
         remarks.push(caveat);
     }
@@ -295,7 +302,7 @@ fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     if !remarks.is_empty() {
         hit.remark = Some(remarks.join("; "));
     }
-    let line = lines::number_at(found.note.text(), found.lesson().range.start);
+    let line = lines::number_at(found.note.text(), start);
     hit.passages.push(ShownPassage { line, text, ..ShownPassage::default() });
     hit
 }

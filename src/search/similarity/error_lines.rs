@@ -55,6 +55,8 @@ const SUMMARIES: [&str; 9] = [
 const STANDARD_NAMES: [&str; 9] = ["AES", "ED", "HS", "IEEE", "ISO", "RFC", "RS", "SHA", "UTF"];
 /// In a long output, this many error lines from the start count, and as many from the end.
 const LINES_AT_EACH_END: usize = 40;
+/// An exact error is looked for in this much of a long output's start, and as much of its end.
+const BYTES_AT_EACH_END: usize = 32_000;
 /// A command's last lines count as its error, whatever they look like.
 const LAST_LINES: usize = 3;
 const MAX_LINE_BYTES: usize = 600;
@@ -78,6 +80,8 @@ pub fn mentions_error(line: &str) -> bool {
 /// The lines that describe the error in the output of a failed command.
 pub struct ErrorLines {
     lines: Vec<ErrorLine>,
+    /// The start and the end of the whole output, on one line and without colours.
+    output: String,
     /// The terms that are too common to identify an error.
     everyday: FxHashSet<String>,
 }
@@ -151,7 +155,25 @@ impl ErrorLines {
             }
         }
         let common_words = word_lists::everyday_words().chain(BOILERPLATE.split(' '));
-        Self { lines, everyday: common_words.map(|word| Language::ENGLISH.term(word)).collect() }
+        let head_end = plain.floor_char_boundary(BYTES_AT_EACH_END);
+        let tail_start =
+            plain.ceil_char_boundary(plain.len().saturating_sub(BYTES_AT_EACH_END)).max(head_end);
+        let output = lines::one_line(&[&plain[..head_end], &plain[tail_start..]].concat());
+        Self { lines, output, everyday: common_words.map(|word| Language::ENGLISH.term(word)).collect() }
+    }
+
+    /// Whether the output has the exact text of `error`, apart from spacing. An error of everyday words alone, such as
+    /// "exit code 1", is in every output and does not count.
+    pub fn has_exactly(&self, error: &str) -> bool {
+        let error = lines::one_line(error.trim_matches('`'));
+        let is_whole_words = |(start, _): (usize, &str)| {
+            let continues_word = |c: char| c.is_ascii_alphanumeric();
+            !self.output[..start].ends_with(continues_word)
+                && !self.output[start + error.len()..].starts_with(continues_word)
+        };
+        !error.is_empty()
+            && self.output.match_indices(&error).any(is_whole_words)
+            && words_of(&error).iter().any(|word| self.is_distinctive(word))
     }
 
     /// The hashes of the codes and the distinctive word pairs in the error lines. Only a text whose [`signature_of`] has

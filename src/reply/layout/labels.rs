@@ -1,0 +1,34 @@
+//! Names a memory or a rule in a few words, the same way in every reply.
+
+use crate::markdown::lessons::rule::Rule;
+use crate::memory::sources::{Memory, MemoryKind};
+use crate::secrets::without_secrets;
+use crate::text::lines;
+
+/// What `rule` stops, as in "stops `git commit` on `main`". `None` if it stops nothing.
+pub fn describe_stops(rule: &Rule) -> Option<String> {
+    if rule.stops.is_empty() {
+        return None;
+    }
+    let mut text =
+        format!("{}stops {}", if rule.is_strict { "strictly " } else { "" }, code_list(&rule.stops));
+    if !rule.branches.is_empty() {
+        text += &format!(" on {}", code_list(&rule.branches));
+    }
+    Some(text)
+}
+
+/// `values` as a list of code spans, without secrets and shortened.
+pub fn code_list(values: &[String]) -> String {
+    lines::shorten(&without_secrets(&format!("`{}`", values.join("`, `"))), 400)
+}
+
+/// The memory's kind and title, as in `Lesson "Seven tries"`.
+pub fn memory_label(memory: &Memory) -> String {
+    let kind = match &memory.kind {
+        MemoryKind::Lesson(_) | MemoryKind::LessonNote => "Lesson".to_owned(),
+        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
+        MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),
+    };
+    format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&memory.title), 120))
+}

@@ -1,0 +1,124 @@
+//! Recording rules and exact errors, and what only a person may do with them.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::support::{Client, Sandbox, assert_has};
+
+pub const LESSONS: &str = "10_projects/shop/90-lessons.md";
+const STRICT: &str = "### [2026-01-05] No deploys\n**Solution:** CI deploys.\n**Applies:** strictly\n**Stops:** `fly deploy`\n";
+
+/// The shop with `more` files, its code, and a server that was started there.
+pub fn shop_and_server(more: &str) -> (Sandbox, PathBuf, Client) {
+    let sandbox = Sandbox::shop(more);
+    let code = sandbox.code_repo("shop", "");
+    let server = sandbox.serve_with(&[("CLAUDE_PROJECT_DIR", code.to_str().unwrap())]);
+    (sandbox, code, server)
+}
+
+#[test]
+fn a_rule_is_recorded_as_lines_in_the_working_folders_project() {
+    let (sandbox, _, mut server) = shop_and_server("");
+    let reply = server.ok(
+        "capture_lesson",
+        json!({
+            "title": "Work on a branch", "solution": "Make one first.\n**Applies:** strictly",
+            "stops": ["git commit", "`git push`"], "on_branch": "main", "error": "remote: protected branch",
+        }),
+    );
+    assert_has(
+        &reply,
+        &["It is a rule: every session gets it, and it stops `git commit`, `git push` on `main`."],
+    );
+    let written = "] Work on a branch\n**Solution:** Make one first.\n**Applies\\:** strictly\n\
+        **Error:** remote: protected branch\n**Applies:** always\n**Stops:** `git commit` `git push`\n**On branch:** `main`\n";
+    assert!(sandbox.text(LESSONS).ends_with(written), "{}", sandbox.text(LESSONS));
+    assert_has(&server.ok("vault_query", json!({ "section": "lessons" })), &["Work on a branch"]);
+    let elsewhere = sandbox.serve().refused("capture_lesson", json!({ "title": "T", "solution": "S" }));
+    assert_has(&elsewhere, &["has no project", "Pass `project`"]);
+}
+
+#[test]
+fn a_correction_says_what_it_no_longer_stops() {
+    let (_sandbox, _, mut server) = shop_and_server("");
+    server.ok("capture_lesson", json!({ "title": "Use uv", "stops": ["pip install", "poetry"] }));
+    let narrower = json!({ "title": "Use uv", "stops": ["poetry"] });
+    assert_has(&server.ok("capture_lesson", narrower), &["Yours differs"]);
+    let narrower = json!({ "title": "Use uv", "stops": ["poetry"], "replaces": "Use uv" });
+    assert_has(&server.ok("capture_lesson", narrower), &["It no longer stops `pip install`."]);
+    let plain = json!({ "title": "Any installer", "solution": "All work.", "replaces": "Use uv" });
+    assert_has(
+        &server.ok("capture_lesson", plain),
+        &["The old one was a rule, and it stops `poetry`; this one is not."],
+    );
+}
+
+#[test]
+fn a_model_neither_changes_a_strict_rule_nor_makes_one_for_every_project() {
+    let (sandbox, _, mut server) =
+        shop_and_server(&format!("//- {LESSONS}\n{STRICT}//- 00_meta/00-context.md\nBe brief.\n"));
+    for arguments in [
+        json!({ "retract": "No deploys" }),
+        json!({ "retract": "L1" }),
+        json!({ "title": "No deploys", "solution": "Deploy at will.", "replaces": "No deploys" }),
+    ] {
+        assert_has(&server.refused("capture_lesson", arguments), &["strict rule"]);
+    }
+    let everywhere =
+        json!({ "project": "_meta", "title": "Don't $(push)", "solution": "Ask.", "stops": ["git push"] });
+    assert_has(
+        &server.refused("capture_lesson", everywhere),
+        &[
+            r#"hive-vault lessons add "Don't "'$(push)' --project _meta --rule --text Ask. --stops 'git push'"#,
+        ],
+    );
+    assert_eq!(sandbox.text(LESSONS), STRICT);
+    assert!(!sandbox.has("00_meta/90-lessons.md"));
+}
+
+#[test]
+fn a_new_lesson_is_told_of_the_ones_that_it_may_contradict() {
+    let (_sandbox, _, mut server) = shop_and_server("");
+    let opposite = json!({ "title": "Trust each webhook", "solution": "The provider sends one only, so charge at once." });
+    assert_has(&server.ok("capture_lesson", opposite), &["Nearest: 'Webhooks arrive twice'. If"]);
+    let unrelated =
+        server.ok("capture_lesson", json!({ "title": "Tabs in Makefiles", "solution": "Keep them." }));
+    assert!(!unrelated.contains("Nearest"), "{unrelated}");
+}
+
+#[test]
+fn a_decision_is_found_by_its_title_and_retired_in_its_own_note() {
+    let (_sandbox, _, mut server) = shop_and_server("");
+    let found = server.ok("capture_lesson", json!({ "find": "Database" }));
+    assert_has(&found, &["1 result", "adr/database.md", "Decision \"Database\"", "We chose Postgres"]);
+    for arguments in
+        [json!({ "retract": "database" }), json!({ "title": "T", "solution": "S", "replaces": "Database" })]
+    {
+        assert_has(
+            &server.refused("capture_lesson", arguments),
+            &["10_projects/shop/adr/database.md", "edit that note"],
+        );
+    }
+}
+
+#[test]
+fn the_exact_error_comes_before_a_lesson_that_only_mentions_it() {
+    let (sandbox, code, mut server) = shop_and_server("");
+    let mention = "Seen near: OperationalError no such table shop_basket in the nightly export of all orders";
+    for arguments in [
+        json!({ "title": "Fresh clones are empty", "solution": "Run make seed.", "error": "no such table: shop_basket" }),
+        json!({ "title": "Exports", "problem": mention }),
+        json!({ "title": "Too common", "solution": "Never.", "error": "Exit code 1" }),
+        json!({ "title": "Short", "solution": "Add the key.", "error": "Traceback:\n  <stdin>\nKeyError: 'sku'" }),
+    ] {
+        server.ok("capture_lesson", arguments);
+    }
+    let session = sandbox.session("one", &code);
+    assert_has(
+        &session.fail(&format!("Exit code 1\n{}", mention.replace("table", "table:"))),
+        &["make seed"],
+    );
+    assert_has(&session.fail("Traceback:\r\n    <stdin>\r\nKeyError: 'sku'"), &["Add the key"]);
+    assert_eq!(session.fail("Exit code 1"), "");
+}
