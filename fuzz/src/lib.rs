@@ -6,6 +6,8 @@ pub mod error;
 pub mod markdown;
 #[path = "../../src/secrets/mod.rs"]
 pub mod secrets;
+#[path = "../../src/shell/mod.rs"]
+pub mod shell;
 #[path = "../../src/text/mod.rs"]
 pub mod text;
 

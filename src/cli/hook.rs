@@ -14,9 +14,10 @@ use crate::clients::parse_hook_input;
 use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Error, IoContext, Result};
-use crate::hooks::{self, Event};
+use crate::hooks::{self, Event, Trigger};
 use crate::logging::{self, LogError};
 use crate::memory::recall::Cue;
+use crate::memory::rules::Action;
 use crate::workspace::Workspace;
 
 /// Waits for git and for locks end after this long, which leaves time to answer without them.
@@ -44,6 +45,12 @@ pub struct HookCommand {
     /// Explain a command's failure with this output
     #[arg(long, requires = "explain", group = "cue", value_name = "TEXT", allow_hyphen_values = true)]
     error: Option<String>,
+    /// Say which rule would stop this command line
+    #[arg(long, requires = "explain", group = "cue", value_name = "LINE", allow_hyphen_values = true)]
+    command: Option<String>,
+    /// Say which rule would stop an edit of this file
+    #[arg(long, requires = "explain", group = "cue", value_name = "PATH")]
+    edit: Option<PathBuf>,
 }
 
 impl HookCommand {
@@ -72,15 +79,8 @@ impl HookCommand {
 
     /// Prints why each lesson would be offered or not for the event that the flags, or else stdin, describe.
     fn explain(self) -> Result<ExitCode> {
-        let cue = if let Some(prompt) = self.prompt {
-            Some(Cue::Prompt(prompt))
-        } else if let Some(file) = self.file {
-            Some(Cue::Files(vec![std::path::absolute(&file).unwrap_or(file)]))
-        } else {
-            self.error.map(|output| Cue::Failure { output, folder: None })
-        };
-        let event = match cue {
-            Some(cue) => Some(Event::from_cue(cue)),
+        let event = match self.trigger_from_flags() {
+            Some(trigger) => Some(Event::from_trigger(trigger)),
             None if std::io::stdin().is_terminal() => None,
             None => match parse_hook_input(&read_stdin().cannot("read stdin")?) {
                 Ok(Some(hook_event)) => Event::new(hook_event.kind, hook_event.origin),
@@ -90,7 +90,7 @@ impl HookCommand {
         let event = event.ok_or_else(|| {
             Error::refused(
                 "There is no event on stdin that a hook acts on.",
-                "Give one as JSON, or use --prompt, --file or --error.",
+                "Give one as JSON, or use --prompt, --file, --error, --command or --edit.",
             )
         })?;
         let workspace = server::workspace_with_config(Config::load_with(&self.variables)?);
@@ -98,6 +98,23 @@ impl HookCommand {
         let explanation = hooks::explain(&workspace, &event, &deadline)?;
         output::print_styled(explanation.trim_start());
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// The trigger that a flag of `--explain` describes, if one is given.
+    fn trigger_from_flags(&self) -> Option<Trigger> {
+        let absolute = |path: &PathBuf| vec![std::path::absolute(path).unwrap_or(path.clone())];
+        let action = |action| Trigger::Action { action, input_hash: 0 };
+        if let Some(prompt) = &self.prompt {
+            Some(Trigger::Cue(Cue::Prompt(prompt.clone())))
+        } else if let Some(file) = &self.file {
+            Some(Trigger::Cue(Cue::Files(absolute(file))))
+        } else if let Some(output) = &self.error {
+            Some(Trigger::Cue(Cue::Failure { output: output.clone(), folder: None }))
+        } else if let Some(line) = &self.command {
+            Some(action(Action::Command { line: line.clone(), folder: PathBuf::new() }))
+        } else {
+            self.edit.as_ref().map(|file| action(Action::Edit(absolute(file))))
+        }
     }
 
     /// Reads the event on stdin and returns the JSON to print. `None` if the hook has nothing to say, or after an
@@ -119,8 +136,7 @@ impl HookCommand {
         };
         let event = Event::new(hook_event.kind, hook_event.origin)?;
         let answer = hooks::answer(&Workspace::new(config), &event, &deadline);
-        let text = answer.ok_or_log("a hook failed")??;
-        Some(hook_event.output_format.with_context(&text))
+        hook_event.output_format.render(&answer.ok_or_log("a hook failed")?)
     }
 }
 

@@ -137,7 +137,7 @@ fn describe_daemon(status: &Value) -> String {
 
 /// A list item on the hooks' recent activity, with a line for each trigger.
 fn describe_hooks(statistics: &HookStatistics) -> String {
-    let HookStatistics { days, sessions, briefings, prompts, files, failures } = statistics;
+    let HookStatistics { days, sessions, briefings, stopped, prompts, files, failures } = statistics;
     if *sessions == 0 {
         return format!("- Hooks: none has run in the last {days} days");
     }
@@ -146,6 +146,9 @@ fn describe_hooks(statistics: &HookStatistics) -> String {
         counted(*briefings, "briefing"),
         counted(*sessions, "session")
     );
+    if *stopped > 0 {
+        text += &format!("\n  - rules stopped {}", counted(*stopped, "call"));
+    }
     for (event, TriggerCounts { spoke, silent, offered }) in
         [("prompt", prompts), ("file", files), ("failure", failures)]
     {

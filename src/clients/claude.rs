@@ -11,6 +11,7 @@ use crate::config;
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
     Subscription::to("UserPromptSubmit"),
+    Subscription::for_tools("PreToolUse", "Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
     Subscription::for_tools("PostToolUse", "Read|Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
     Subscription::for_tools("PostToolUseFailure", "Bash|PowerShell"),
     Subscription::to("Stop"),
@@ -68,7 +69,7 @@ impl HookInput {
         match self {
             Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
             Self::UserPromptSubmit { prompt } => non_blank(prompt).map(EventKind::Prompt),
-            Self::PreToolUse(tool) => Some(EventKind::BeforeTool(tool.call())),
+            Self::PreToolUse(tool) => Some(tool.into_before_event()),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
             Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
             Self::PostToolUseFailure { tool, error, .. } => tool.into_failure_event(error?),
@@ -81,4 +82,10 @@ impl HookInput {
 /// The hook output that adds `text` to the model's context.
 pub fn context_output(event_name: &str, text: &str) -> Value {
     json!({ "hookSpecificOutput": { "hookEventName": event_name, "additionalContext": text } })
+}
+
+/// The hook output that denies a tool call for `reason`.
+pub fn denial_output(reason: &str) -> Value {
+    let decision = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
+    json!({ "hookSpecificOutput": decision })
 }

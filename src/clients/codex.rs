@@ -16,6 +16,7 @@ const TRANSCRIPT_TAIL_BYTES: u64 = 512 << 10;
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
     Subscription::to("UserPromptSubmit"),
+    Subscription::for_tools("PreToolUse", "Bash|apply_patch"),
     Subscription::for_tools("PostToolUse", "Bash|apply_patch"),
     Subscription::to("Stop"),
 ];

@@ -10,6 +10,7 @@ use crate::config;
 
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("sessionStart"),
+    Subscription::to("preToolUse"),
     Subscription::to("postToolUse"),
     Subscription::to("postToolUseFailure"),
     Subscription::to("afterAgentResponse"),
@@ -42,6 +43,7 @@ pub enum HookInput {
     SessionStart {
         source: Option<StartReason>,
     },
+    PreToolUse(ToolPayload),
     PostToolUse(ToolPayload),
     PostToolUseFailure {
         #[serde(flatten)]
@@ -61,6 +63,7 @@ impl HookInput {
     pub fn into_kind(self) -> Option<EventKind> {
         match self {
             Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
+            Self::PreToolUse(tool) => Some(tool.into_before_event()),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
             Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
             Self::PostToolUseFailure { tool, error_message, .. } => tool.into_failure_event(error_message?),
@@ -73,4 +76,9 @@ impl HookInput {
 /// The hook output that adds `text` to the model's context.
 pub fn context_output(text: &str) -> Value {
     json!({ "additional_context": text })
+}
+
+/// The hook output that denies a tool call for `reason`.
+pub fn denial_output(reason: &str) -> Value {
+    json!({ "permission": "deny", "agent_message": reason, "user_message": reason.lines().next() })
 }

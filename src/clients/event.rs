@@ -8,8 +8,8 @@ pub enum EventKind {
     SessionStart(StartReason),
     /// The user has sent this prompt.
     Prompt(String),
-    /// A tool is about to run.
-    BeforeTool(ToolCall),
+    /// A tool is about to run. `input_hash` is the same for the same call, however the model describes it.
+    BeforeTool { call: ToolCall, input_hash: u64 },
     /// A tool has run. There is a result only for a shell command.
     AfterTool(ToolCall, Option<CommandResult>),
     /// The assistant has ended its turn with this message.
@@ -84,8 +84,23 @@ pub struct EventOrigin {
     pub agent: Option<String>,
     /// The working folder.
     pub folder: Option<String>,
+    /// The id of the tool call, if the event is about one and the client gives them ids.
+    pub call_id: Option<String>,
     /// The hash of the event's bytes, which identifies a repeated delivery.
     pub fingerprint: u64,
+}
+
+/// What a hook has to say to a client.
+pub enum HookAnswer {
+    /// The call must not run, for this reason, which the model is given.
+    Denial(String),
+    /// Text for the model's context, a line for the user, both or neither.
+    Remarks { context: Option<String>, notice: Option<String> },
+}
+
+impl HookAnswer {
+    /// The answer of a hook that stays silent.
+    pub const SILENCE: Self = Self::Remarks { context: None, notice: None };
 }
 
 impl CommandStatus {

@@ -1,6 +1,7 @@
-//! Gemini CLI. Its `SessionStart` event and its hook output have Claude Code's format, in `claude.rs`.
+//! Gemini CLI. Its `SessionStart` event and its output of context have Claude Code's format, in `claude.rs`.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::event::{EventKind, non_blank};
 use super::profile::{HookLayout, HookSettings, Profile, Subscription};
@@ -10,6 +11,7 @@ use crate::config;
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
     Subscription::to("BeforeAgent"),
+    Subscription::for_tools("BeforeTool", "write_file|replace|run_shell_command"),
     Subscription::for_tools("AfterTool", "read_file|write_file|replace|run_shell_command"),
     Subscription::to("AfterAgent"),
 ];
@@ -41,6 +43,7 @@ pub enum HookInput {
     BeforeAgent {
         prompt: Option<String>,
     },
+    BeforeTool(ToolPayload),
     AfterTool(ToolPayload),
     AfterAgent {
         prompt_response: Option<String>,
@@ -56,11 +59,17 @@ impl HookInput {
             Self::BeforeAgent { prompt } => {
                 Some(EventKind::Prompt(typed_part(&non_blank(prompt)?).to_owned()))
             }
+            Self::BeforeTool(tool) => Some(tool.into_before_event()),
             Self::AfterTool(tool) => Some(tool.into_after_event()),
             Self::AfterAgent { prompt_response } => non_blank(prompt_response).map(EventKind::Stop),
             Self::Other => None,
         }
     }
+}
+
+/// The hook output that denies a tool call for `reason`.
+pub fn denial_output(reason: &str) -> Value {
+    json!({ "decision": "deny", "reason": reason })
 }
 
 /// The user's own words. Run with `-p`, Gemini CLI puts the output of the start hooks in front of them.

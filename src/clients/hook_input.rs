@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::event::{CommandStatus, EventKind, EventOrigin, ToolCall, non_blank};
+use super::event::{CommandStatus, EventKind, EventOrigin, HookAnswer, ToolCall, non_blank};
 use super::{claude, codex, cursor, gemini};
 use crate::text::json::without_lone_surrogates;
 
@@ -24,6 +24,8 @@ pub struct HookEvent {
 pub enum OutputFormat {
     /// Claude Code's, which repeats the event's name.
     Claude { event_name: String },
+    /// Gemini CLI's, which differs from that only in a denial.
+    Gemini { event_name: String },
     /// Cursor's.
     Cursor,
 }
@@ -54,32 +56,58 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         session: non_blank(envelope.conversation_id).or(non_blank(envelope.session_id)),
         agent: non_blank(envelope.agent_id),
         folder: non_blank(envelope.cwd).or(non_blank(first_root)),
+        call_id: non_blank(envelope.tool_use_id),
         fingerprint: xxh3_64(input),
     };
     if let Some(kind) = cursor::HookInput::deserialize(&sent)?.into_kind() {
         return Ok(Some(HookEvent { kind, origin, output_format: OutputFormat::Cursor }));
     }
-    let mut kind = match claude::HookInput::deserialize(&sent)? {
-        claude::HookInput::Other => gemini::HookInput::deserialize(&sent)?.into_kind(),
-        input => input.into_kind(),
+    let event_name = envelope.hook_event_name;
+    let (mut kind, output_format) = match claude::HookInput::deserialize(&sent)? {
+        claude::HookInput::Other => {
+            (gemini::HookInput::deserialize(&sent)?.into_kind(), OutputFormat::Gemini { event_name })
+        }
+        input => (input.into_kind(), OutputFormat::Claude { event_name }),
     };
     // Only Codex sends a command's output without a status.
     if let Some(EventKind::AfterTool(ToolCall::Command(command), Some(result))) = &mut kind
         && result.status == CommandStatus::Unknown
         && let Some(transcript) = &envelope.transcript_path
-        && let Some(call_id) = &envelope.tool_use_id
+        && let Some(call_id) = &origin.call_id
     {
         codex::complete_from_transcript(command, result, transcript, call_id);
     }
-    let output_format = OutputFormat::Claude { event_name: envelope.hook_event_name };
     Ok(kind.map(|kind| HookEvent { kind, origin, output_format }))
 }
 
 impl OutputFormat {
-    /// The hook output that adds `text` to the model's context.
-    pub fn with_context(&self, text: &str) -> Value {
+    /// The JSON that gives `answer` to the client, or `None` if there is nothing to print.
+    pub fn render(&self, answer: &HookAnswer) -> Option<Value> {
+        match answer {
+            HookAnswer::Denial(reason) => Some(self.denial(reason)),
+            HookAnswer::Remarks { context, notice } => {
+                let mut output = context.as_ref().map(|text| self.context(text));
+                if let Some(notice) = notice {
+                    output.get_or_insert_default()["systemMessage"] = notice.as_str().into();
+                }
+                output
+            }
+        }
+    }
+
+    fn denial(&self, reason: &str) -> Value {
         match self {
-            Self::Claude { event_name } => claude::context_output(event_name, text),
+            Self::Claude { .. } => claude::denial_output(reason),
+            Self::Gemini { .. } => gemini::denial_output(reason),
+            Self::Cursor => cursor::denial_output(reason),
+        }
+    }
+
+    fn context(&self, text: &str) -> Value {
+        match self {
+            Self::Claude { event_name } | Self::Gemini { event_name } => {
+                claude::context_output(event_name, text)
+            }
             Self::Cursor => cursor::context_output(text),
         }
     }

@@ -16,7 +16,7 @@ mod profile;
 mod tool_payload;
 
 pub use self::event::{
-    CommandResult, CommandStatus, EventKind, EventOrigin, ShellCommand, StartReason, ToolCall,
+    CommandResult, CommandStatus, EventKind, EventOrigin, HookAnswer, ShellCommand, StartReason, ToolCall,
 };
 pub use self::hook_input::parse_hook_input;
 pub use self::profile::{HookLayout, HookSettings, Profile, Subscription};

@@ -4,6 +4,7 @@
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::command_output::WrappedOutput;
 use super::event::{CommandResult, CommandStatus, EventKind, ShellCommand, ToolCall};
@@ -13,17 +14,28 @@ const SHELL_TOOLS: [&str; 6] =
     ["bash", "powershell", "shell", "run_shell_command", "exec_command", "shell_command"];
 /// The tools that read one file, in lower case.
 const READ_TOOLS: [&str; 2] = ["read", "read_file"];
-/// The tools that create or edit one file, in lower case.
-const WRITE_TOOLS: [&str; 8] =
-    ["edit", "write", "multiedit", "notebookedit", "strreplace", "write_file", "replace", "edit_file"];
+/// The tools that create, edit or delete one file, in lower case.
+const WRITE_TOOLS: [&str; 9] = [
+    "edit",
+    "write",
+    "multiedit",
+    "notebookedit",
+    "strreplace",
+    "delete",
+    "write_file",
+    "replace",
+    "edit_file",
+];
+
+/// The arguments in which a model only describes its call, and which it may word anew when it sends the call again.
+const DESCRIPTIVE_ARGUMENTS: [&str; 4] = ["description", "instruction", "explanation", "justification"];
 
 /// A tool call, and its result if it has run.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ToolPayload {
     tool_name: String,
-    #[serde(deserialize_with = "or_default")]
-    tool_input: Box<ToolInput>,
+    tool_input: Value,
     #[serde(deserialize_with = "or_default")]
     tool_response: Option<Response>,
     /// Cursor sends the response here, as JSON in a string.
@@ -108,19 +120,37 @@ struct ResponseMetadata {
 
 impl ToolPayload {
     /// What the tool was asked to do.
-    pub fn call(&self) -> ToolCall {
+    fn call(&self) -> ToolCall {
         let name = self.tool_name.to_lowercase();
         if self.is_shell_tool() {
             ToolCall::Command(self.shell_command())
-        } else if name == "apply_patch" {
-            ToolCall::Patch(self.tool_input.command_line())
+        } else if name == "apply_patch" || (name == "edit" && self.tool_input.is_string()) {
+            // Copilot CLI sends a patch as the whole input of an `Edit`.
+            ToolCall::Patch(
+                self.tool_input.as_str().map_or_else(|| self.input().command_line(), str::to_owned),
+            )
         } else if READ_TOOLS.contains(&name.as_str()) {
-            self.tool_input.file().map_or(ToolCall::Other, ToolCall::ReadFile)
+            self.input().file().map_or(ToolCall::Other, ToolCall::ReadFile)
         } else if WRITE_TOOLS.contains(&name.as_str()) {
-            self.tool_input.file().map_or(ToolCall::Other, ToolCall::WriteFile)
+            self.input().file().map_or(ToolCall::Other, ToolCall::WriteFile)
         } else {
             ToolCall::Other
         }
+    }
+
+    /// The event that the tool is about to run.
+    pub fn into_before_event(mut self) -> EventKind {
+        let call = self.call();
+        let input = if let ToolCall::Command(command) = &call {
+            format!("{:?} {}", command.folder, command.line.trim())
+        } else {
+            if let Some(arguments) = self.tool_input.as_object_mut() {
+                arguments.retain(|name, _| !DESCRIPTIVE_ARGUMENTS.contains(&name.as_str()));
+            }
+            self.tool_input.sort_all_objects();
+            self.tool_input.to_string()
+        };
+        EventKind::BeforeTool { call, input_hash: xxh3_64(input.as_bytes()) }
     }
 
     /// The event that the tool has run.
@@ -139,7 +169,7 @@ impl ToolPayload {
     /// The event that the tool has failed with `output`. `None` unless it runs a command, as an unknown tool with a
     /// `command` argument is taken to do.
     pub fn into_failure_event(self, output: String) -> Option<EventKind> {
-        if !self.is_shell_tool() && !matches!(self.tool_input.command, Some(Command::Line(_))) {
+        if !self.is_shell_tool() && !matches!(self.input().command, Some(Command::Line(_))) {
             return None;
         }
         let result = CommandResult { output, status: CommandStatus::Failed };
@@ -147,12 +177,18 @@ impl ToolPayload {
     }
 
     fn shell_command(&self) -> ShellCommand {
-        let mut line = self.tool_input.command_line();
+        let input = self.input();
+        let mut line = input.command_line();
         // PowerShell separates folders with a backslash, which bash would take for an escape.
         if self.tool_name.eq_ignore_ascii_case("powershell") {
             line = line.replace('\\', "/");
         }
-        ShellCommand { line, folder: self.tool_input.workdir.clone() }
+        ShellCommand { line, folder: input.workdir }
+    }
+
+    /// The arguments that hooks know.
+    fn input(&self) -> ToolInput {
+        ToolInput::deserialize(&self.tool_input).unwrap_or_default()
     }
 
     fn is_shell_tool(&self) -> bool {

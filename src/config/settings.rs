@@ -41,6 +41,8 @@ pub struct Config {
     pub hook_file: bool,
     /// Give the lesson that mentions a failed command's error.
     pub hook_failure: bool,
+    /// Deny a command or an edit that a rule stops.
+    pub hook_guard: bool,
     /// Keep the last words of a session, and give them to the next.
     pub hook_last_words: bool,
 
@@ -147,6 +149,7 @@ impl Default for Config {
             hook_prompt: true,
             hook_file: true,
             hook_failure: true,
+            hook_guard: true,
             hook_last_words: true,
 
             tool_timeout: Duration::from_secs(60),

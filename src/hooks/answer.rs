@@ -4,7 +4,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::delivery_history::DeliveryHistory;
 use super::event::{Event, Trigger};
-use crate::clients::StartReason;
+use super::guard;
+use crate::clients::{HookAnswer, StartReason};
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -16,34 +17,44 @@ use crate::memory::shown;
 use crate::reply::memory::explanation;
 use crate::reply::{self, Audience, Reply};
 use crate::workspace::hook_state::{self, HookState, LoggedEvent};
+use crate::workspace::tallies::Tally;
 use crate::workspace::{Call, Caller, Session, Workspace};
 
-/// The text to add to the model's context for `event`, or `None` if the hook stays silent. The event is logged, so
-/// that later hooks of the session do not repeat the text.
-pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<Option<String>> {
+/// What the hook says to `event`.
+pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<HookAnswer> {
     let is_enabled = event.trigger.is_enabled(&workspace.config);
     // A context reset is logged even if its hook is off, so that other hooks may offer their memories again.
     if !is_enabled && !event.trigger.resets_context() {
-        return Ok(None);
+        return Ok(HookAnswer::SILENCE);
     }
     let session = Session::default();
     let caller = caller_for(workspace, event);
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let log = match (HookState::open(&call), &event.trigger) {
+    if let Trigger::Action { action, input_hash } = &event.trigger {
+        return guard::answer(&call, event, action, *input_hash);
+    }
+    Ok(HookAnswer::Remarks { context: context_for(&call, event)?, notice: None })
+}
+
+/// The text to add to the model's context for `event`, if any. The event is logged, so that later hooks of the session do
+/// not repeat the text.
+fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
+    let is_enabled = event.trigger.is_enabled(&call.workspace.config);
+    let log = match (HookState::open(call), &event.trigger) {
         (Ok(log), _) => log,
         // Sessions start rarely, so a briefing is not repeated often even without the log.
         (Err(error), Trigger::Start(reason)) if is_enabled => {
             logging::warn_of(&error, "a briefing is given without the session's log");
-            return Ok(text_unless_empty(briefing_reply(&call, *reason, &DeliveryHistory::default())?));
+            return Ok(text_unless_empty(briefing_reply(call, *reason, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),
     };
     if let Trigger::Start(reason) = event.trigger {
-        log.link_to_earlier_session(&call, reason == StartReason::New);
+        log.link_to_earlier_session(call, reason == StartReason::New);
     }
     let history = DeliveryHistory::before(event, &log.events());
     let mut reply =
-        if is_enabled { act_on_trigger(&call, &event.trigger, &history)? } else { Reply::default() };
+        if is_enabled { act_on_trigger(call, &event.trigger, &history)? } else { Reply::default() };
     call.view()?.check_private_unmoved()?;
     if !history.is_duplicate_event || !reply.memory_hashes.is_empty() {
         log.add(&LoggedEvent {
@@ -53,10 +64,12 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
             offered: reply.memory_hashes.clone(),
             begins_anew: event.trigger.resets_context() && !history.is_duplicate_event,
             agent: event.origin.agent.clone(),
+            guard: None,
         })?;
     }
-    shown::record(&call, std::mem::take(&mut reply.shown), &reply.text);
-    log.save_hook_reads(&call);
+    Tally::Shown.add(call, &reply.memory_ids);
+    shown::record(call, std::mem::take(&mut reply.shown), &reply.text);
+    log.save_hook_reads(call);
     Ok(text_unless_empty(reply))
 }
 
@@ -69,6 +82,7 @@ fn act_on_trigger(call: &Call, trigger: &Trigger, history: &DeliveryHistory) -> 
         Trigger::Cue(cue) => {
             Ok(reply::memory::recall::render(&recall(call, cue, &history.delivered_hashes)?))
         }
+        Trigger::Action { .. } => Ok(Reply::default()),
         Trigger::Stop(message) => {
             last_words::store(call, message)?;
             // A client would take any reply to a stop as a reason for another turn.
@@ -94,6 +108,7 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
             explanation::render_hook_output(&briefing_reply(&call, *reason, &history)?.text)
         }
         Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &history.delivered_hashes)?),
+        Trigger::Action { action, input_hash } => guard::explain(&call, event, action, *input_hash)?,
         Trigger::Stop(_) => {
             "The hook would keep these last words for the project, and say nothing.".to_owned()
         }
@@ -102,7 +117,12 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
 
 /// The caller on whose behalf the hook runs: the session and working folder of `event`, or defaults where it has none.
 fn caller_for(workspace: &Workspace, event: &Event) -> Caller {
-    let session_id = event.origin.session.clone().unwrap_or_else(Caller::new_session_id);
+    let session_id = match (&event.origin.session, &event.trigger) {
+        (Some(id), _) => id.clone(),
+        // A call that is sent again must meet its denial, also in a client that names no session.
+        (None, Trigger::Action { input_hash, .. }) => format!("call-{input_hash:x}"),
+        (None, _) => Caller::new_session_id(),
+    };
     let mut caller = Caller::new(&workspace.config, "hook", &session_id);
     let Some(current_folder) = &event.origin.folder else { return caller };
     // A session that stops while it visits other code leaves its last words to the project that it started in.

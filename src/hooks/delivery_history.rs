@@ -24,10 +24,8 @@ impl DeliveryHistory {
     /// The history before `event`, from the earlier events in `log`. Only the events of the same agent since its last
     /// context reset count. If `event` is itself a new reset, the history is empty.
     pub fn before(event: &Event, log: &[LoggedEvent]) -> Self {
-        let agent_events: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
-        let last_reset = agent_events.iter().rposition(|logged| logged.begins_anew).unwrap_or(0);
-        let since_reset = &agent_events[last_reset..];
-        let duplicate = find_duplicate(event, since_reset);
+        let since_reset = current_context(event, log);
+        let duplicate = find_duplicate(event, &since_reset);
         if event.trigger.resets_context() && duplicate.is_none() {
             return Self::default();
         }
@@ -37,6 +35,13 @@ impl DeliveryHistory {
             is_already_answered: duplicate.is_some_and(|logged| !logged.offered.is_empty()),
         }
     }
+}
+
+/// The events in `log` of the agent that sent `event`, since its context was last reset.
+pub fn current_context<'a>(event: &Event, log: &'a [LoggedEvent]) -> Vec<&'a LoggedEvent> {
+    let mut agent_events: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
+    let last_reset = agent_events.iter().rposition(|logged| logged.begins_anew).unwrap_or(0);
+    agent_events.split_off(last_reset)
 }
 
 /// The entry of `log` in which another hook has just recorded the same `event`, if there is one.

@@ -1,11 +1,12 @@
-//! Reduces a client's event to what hooks act on: a start, a cue for recall, or a stop.
+//! Reduces a client's event to what hooks act on: a start, an action to guard, a cue for recall, or a stop.
 
 use std::path::Path;
 
-use super::tool_cues::cue_after;
-use crate::clients::{EventKind, EventOrigin, StartReason};
+use super::tool_cues::{cue_after, patched_files};
+use crate::clients::{EventKind, EventOrigin, ShellCommand, StartReason, ToolCall};
 use crate::config::Config;
 use crate::memory::recall::Cue;
+use crate::memory::rules::Action;
 use crate::workspace::hook_state::TriggerKind;
 
 /// One event that a hook acts on.
@@ -20,6 +21,8 @@ pub struct Event {
 pub enum Trigger {
     /// A session has started or resumed, so the model needs a briefing.
     Start(StartReason),
+    /// A command or an edit is about to happen. `input_hash` is the same if the call is sent again.
+    Action { action: Action, input_hash: u64 },
     /// A prompt, file access or failure to which a memory may be relevant.
     Cue(Cue),
     /// The assistant has stopped with this message.
@@ -33,16 +36,18 @@ impl Event {
         let trigger = match kind {
             EventKind::SessionStart(reason) => Trigger::Start(reason),
             EventKind::Prompt(prompt) => Trigger::Cue(Cue::Prompt(prompt)),
-            EventKind::BeforeTool(call) => Trigger::Cue(cue_after(&call, None, working_folder)?),
+            EventKind::BeforeTool { call, input_hash } => {
+                Trigger::Action { action: action_of(call)?, input_hash }
+            }
             EventKind::AfterTool(call, result) => Trigger::Cue(cue_after(&call, result, working_folder)?),
             EventKind::Stop(message) => Trigger::Stop(message),
         };
         Some(Self { trigger, origin })
     }
 
-    /// An event with `cue`, in the process's working folder and in a session of its own.
-    pub fn from_cue(cue: Cue) -> Self {
-        Self { trigger: Trigger::Cue(cue), origin: EventOrigin::default() }
+    /// An event with `trigger`, in the process's working folder and in a session of its own.
+    pub fn from_trigger(trigger: Trigger) -> Self {
+        Self { trigger, origin: EventOrigin::default() }
     }
 }
 
@@ -55,6 +60,7 @@ impl Trigger {
             Self::Cue(Cue::Files(_)) => TriggerKind::File,
             Self::Cue(Cue::Failure { .. }) => TriggerKind::Failure,
             Self::Stop(_) => TriggerKind::Stop,
+            Self::Action { .. } => TriggerKind::Guard,
         }
     }
 
@@ -66,11 +72,24 @@ impl Trigger {
             TriggerKind::File => config.hook_file,
             TriggerKind::Failure => config.hook_failure,
             TriggerKind::Stop => config.hook_last_words,
+            TriggerKind::Guard => config.hook_guard,
         }
     }
 
     /// Whether the model's context was cleared or compacted, so that it has lost what hooks delivered earlier.
     pub fn resets_context(&self) -> bool {
         matches!(self, Self::Start(StartReason::Cleared | StartReason::Compacted))
+    }
+}
+
+/// What `call` does that a rule could stop, or `None` if it only reads.
+fn action_of(call: ToolCall) -> Option<Action> {
+    match call {
+        ToolCall::Command(ShellCommand { line, folder }) => {
+            Some(Action::Command { line, folder: folder.unwrap_or_default().into() })
+        }
+        ToolCall::WriteFile(path) => Some(Action::Edit(vec![path.into()])),
+        ToolCall::Patch(patch) => Some(Action::Edit(patched_files(&patch))),
+        ToolCall::ReadFile(_) | ToolCall::Other => None,
     }
 }

@@ -17,6 +17,8 @@ pub struct HookStatistics {
     pub sessions: usize,
     /// The number of briefings that were delivered.
     pub briefings: usize,
+    /// The number of calls that a rule has stopped.
+    pub stopped: usize,
     /// The counts for prompts.
     pub prompts: TriggerCounts,
     /// The counts for files that were read or edited.
@@ -52,6 +54,10 @@ impl HookStatistics {
                     TriggerKind::Prompt => statistics.prompts.add(offered),
                     TriggerKind::File => statistics.files.add(offered),
                     TriggerKind::Failure => statistics.failures.add(offered),
+                    TriggerKind::Guard => {
+                        statistics.stopped +=
+                            usize::from(event.guard.is_some_and(|guard| !guard.stopped_by.is_empty()));
+                    }
                     TriggerKind::Stop => {}
                 }
             }

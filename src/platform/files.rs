@@ -167,6 +167,26 @@ pub fn canonical_or_given(path: &Path) -> PathBuf {
     canonical(path).unwrap_or_else(|_| path.to_owned())
 }
 
+/// The [`canonical`] form of the longest part of `path` that exists, followed by the rest, as for a file that is about to
+/// be made in a new folder.
+pub fn canonical_as_far_as_exists(path: &Path) -> PathBuf {
+    for existing in path.ancestors() {
+        if let Ok(mut resolved) = canonical(existing)
+            && let Ok(rest) = path.strip_prefix(existing)
+        {
+            for name in rest {
+                if name == ".." {
+                    resolved.pop();
+                } else {
+                    resolved.push(name);
+                }
+            }
+            return resolved;
+        }
+    }
+    path.to_owned()
+}
+
 /// Renames `from` to `to`, replacing a file there.
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     retry_while_locked(|| fs::rename(&from, &to))

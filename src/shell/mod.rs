@@ -6,8 +6,10 @@
 
 mod options;
 mod parse;
+mod pattern;
 mod step;
 mod wrappers;
 
 pub use self::parse::parse_steps;
+pub use self::pattern::CommandPattern;
 pub use self::step::Step;

@@ -52,6 +52,10 @@ impl Step {
 /// The folder after `cd target` in `folder`. `None` if `target` needs the shell's expansion, or is relative to an unknown
 /// folder.
 pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<PathBuf> {
+    let (first_name, rest) = target.split_once('/').unwrap_or((target, ""));
+    if ["~", "$HOME", "${HOME}"].contains(&first_name) {
+        return change_folder(std::env::home_dir(), rest);
+    }
     if target == "-" || target.starts_with('~') || target.contains(['$', '`', '*']) {
         return None;
     }

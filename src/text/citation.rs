@@ -17,6 +17,11 @@ impl Citation {
         Self { pattern, glob }
     }
 
+    /// Whether the citation can cover a file: it is not empty, and is a valid glob if it has wildcards.
+    pub fn is_valid(&self) -> bool {
+        !self.pattern.is_empty() && (self.glob.is_some() || !self.pattern.contains(['*', '?']))
+    }
+
     /// The cited path itself, or for a glob the folder before its first wildcard. Empty for the repository's root.
     pub fn base(&self) -> &str {
         if self.glob.is_some()

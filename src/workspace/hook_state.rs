@@ -47,6 +47,8 @@ pub enum TriggerKind {
     Failure,
     /// The assistant stopped.
     Stop,
+    /// A command or an edit matched a rule.
+    Guard,
 }
 
 /// One event in a session's log. It is a stored format, and a line that cannot be parsed is skipped.
@@ -67,6 +69,24 @@ pub struct LoggedEvent {
     /// The subagent in which the event happened, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// What the guard did, if it was the trigger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<GuardRecord>,
+}
+
+/// What the guard did with a call that matched a rule.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GuardRecord {
+    /// When the call arrived, in milliseconds since 1970.
+    pub time: i64,
+    /// The hash of what the call does, which is the same when it is sent again.
+    pub input_hash: u64,
+    /// The id that the client gave the call, if any.
+    pub call_id: Option<String>,
+    /// The ids of the rules for which the call was denied.
+    pub stopped_by: Vec<u64>,
+    /// The ids of the rules that gave way, since the call was sent again.
+    pub waived: Vec<u64>,
 }
 
 /// The stored form of a [`HookRead`].

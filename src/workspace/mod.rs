@@ -21,6 +21,7 @@ mod runtime;
 mod screening;
 pub mod session;
 pub mod summary;
+pub mod tallies;
 mod telemetry;
 mod view;
 

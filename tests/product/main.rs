@@ -18,6 +18,7 @@ mod editors;
 mod finding_projects;
 mod freshness;
 mod git_setups;
+mod guard;
 mod handing_off;
 mod history;
 mod hooks;

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::config;
 use crate::git::{WorkTree, without_credentials};
-use crate::platform::files::canonical_or_given;
+use crate::platform::files::{canonical_as_far_as_exists, canonical_or_given};
+use crate::text::citation::Citation;
 use crate::workspace::Call;
 
 /// A working folder, and the repositories around it.
@@ -24,6 +25,20 @@ pub struct CodeFile {
     pub from_working_folder: Option<String>,
 }
 
+impl CodeFile {
+    /// Whether `citation` refers to this file. A citation normally starts at the repository's root. People also cite a
+    /// bare file name, or a path from their part of a monorepo, and that counts unless the cited path exists at the root.
+    pub fn is_covered_by(&self, citation: &Citation) -> bool {
+        if citation.covers(&self.from_root) {
+            return true;
+        }
+        let file_name = self.from_root.rsplit('/').next().unwrap_or_default();
+        let matches_shorter_path = citation.covers(file_name)
+            || self.from_working_folder.as_ref().is_some_and(|path| citation.covers(path));
+        matches_shorter_path && !self.root.join(citation.base()).exists()
+    }
+}
+
 impl WorkingFolder {
     /// The caller's working folder, or `None` if it is unknown or the vault cannot be opened.
     pub fn of_caller(call: &Call) -> Option<Self> {
@@ -33,7 +48,7 @@ impl WorkingFolder {
     /// Finds the repositories around `folder`. Those rooted at `vault` or at the home folder hold no code, and are
     /// skipped.
     pub fn discover(folder: &Path, vault: &Path) -> Self {
-        let folder = canonical_or_given(folder);
+        let folder = canonical_as_far_as_exists(folder);
         let home = canonical_or_given(&config::home());
         let trees = WorkTree::all_containing(&folder)
             .filter(|tree| tree.root != vault && tree.root != home)
@@ -71,7 +86,7 @@ impl WorkingFolder {
         let joined = self.folder.join(path);
         let (Some(parent), Some(name)) = (joined.parent(), joined.file_name()) else { return Vec::new() };
         // Only the parent is canonicalized, since the file itself may be a link or have just been deleted.
-        let parent = canonical_or_given(parent);
+        let parent = canonical_as_far_as_exists(parent);
         let file = parent.join(name);
         let roots = if self.trees.is_empty() {
             vec![self.folder.clone()]

@@ -30,7 +30,7 @@ pub(super) fn find_candidates(
     for memory in &pool.memories {
         let Some(lesson) = memory.lesson() else { continue };
         let citations: Vec<_> = lesson.files.paths.iter().map(|path| Citation::new(path)).collect();
-        let is_cited = |file: &&CodeFile| citations.iter().any(|citation| refers_to(citation, file));
+        let is_cited = |file: &&CodeFile| citations.iter().any(|citation| file.is_covered_by(citation));
         let Some(file) = files.iter().find(is_cited) else { continue };
         let names_file = citations
             .iter()
@@ -56,16 +56,4 @@ pub(super) fn find_candidates(
         candidates.push(candidate);
     }
     candidates
-}
-
-/// Whether `citation` refers to `file`. A citation normally starts at the repository's root. People also cite a bare
-/// file name, or a path from their part of a monorepo, and that counts unless the cited path exists at the root.
-fn refers_to(citation: &Citation, file: &CodeFile) -> bool {
-    if citation.covers(&file.from_root) {
-        return true;
-    }
-    let file_name = file.from_root.rsplit('/').next().unwrap_or_default();
-    let matches_shorter_path = citation.covers(file_name)
-        || file.from_working_folder.as_ref().is_some_and(|path| citation.covers(path));
-    matches_shorter_path && !file.root.join(citation.base()).exists()
 }

@@ -1,12 +1,35 @@
-//! Checks the patterns and branches of a new rule.
+//! Parses the patterns in a rule's `Stops` line, and checks those of a new rule.
 
 use crate::error::{Error, Result};
 use crate::markdown::lessons::rule::Rule;
+use crate::shell::CommandPattern;
+use crate::text::citation::Citation;
 use crate::text::lines;
 
 /// The most patterns, and the most branches, of one rule.
 const MAX_VALUES: usize = 30;
 const MAX_VALUE_CHARS: usize = 300;
+
+/// The start of a pattern for files.
+const EDIT_PREFIX: &str = "edit:";
+
+/// The path or glob in `pattern`, if that is a pattern for edits.
+pub(super) fn edited_files(pattern: &str) -> Option<&str> {
+    let (prefix, glob) = pattern.split_at_checked(EDIT_PREFIX.len())?;
+    if prefix.eq_ignore_ascii_case(EDIT_PREFIX) { Some(glob.trim()) } else { None }
+}
+
+/// Fails unless `pattern` can match a command or an edit.
+pub fn check_pattern(pattern: &str) -> Result<()> {
+    match edited_files(pattern) {
+        Some(glob) if Citation::new(glob).is_valid() => Ok(()),
+        Some(_) => Err(Error::refused(
+            format!("'{}' is no pattern for files.", lines::shorten(pattern, 80)),
+            "Give a path or a glob from the repository's root, as in `edit:src/generated/**`.",
+        )),
+        None => CommandPattern::parse(pattern).map(drop),
+    }
+}
 
 /// The rule that a new lesson's arguments describe, or `None` for a plain lesson. Each of the later arguments implies
 /// `is_rule`. Fails if a pattern or a branch is invalid.
@@ -18,6 +41,7 @@ pub fn new_rule(
 ) -> Result<Option<Rule>> {
     let rule =
         Rule { is_strict, stops: tidy_values(stops, "pattern")?, branches: tidy_values(branches, "branch")? };
+    rule.stops.iter().try_for_each(|pattern| check_pattern(pattern))?;
     Ok(if is_rule || rule != Rule::default() { Some(rule) } else { None })
 }
 

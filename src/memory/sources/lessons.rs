@@ -18,18 +18,39 @@ use crate::workspace::View;
 pub fn lessons_among(view: &View, notes: &[NotePath]) -> Vec<Memory> {
     let mut memories = Vec::new();
     for path in notes.iter().filter(|path| holds_lessons(path.as_str())) {
-        let version = derived::version_of(slice::from_ref(path));
-        if let Some(parsed) = view.cached(("lessons", path.as_str()), version, || parse_note(view, path)) {
-            memories.extend(parsed.into_memories(path));
-        }
+        memories.extend(cached_lessons(view, path, "lessons", |_| true));
     }
-    memories
-        .sort_by_cached_key(|memory| Reverse((memory.lesson().and_then(Lesson::date), memory.excerpt.start)));
+    sort_newest_first(&mut memories);
     memories
 }
 
-/// The lessons of the note at `path`, or `None` if it is missing or cannot be read.
-fn parse_note(view: &View, path: &NotePath) -> Option<NoteEntries> {
+/// The current rules in the lessons note at `path`, newest first. They are cached apart from the other lessons, since
+/// they are read before every command.
+pub fn rules_in(view: &View, path: &NotePath) -> Vec<Memory> {
+    let mut rules = cached_lessons(view, path, "rules", |entry| !entry.is_retired && entry.rule().is_some());
+    sort_newest_first(&mut rules);
+    rules
+}
+
+fn sort_newest_first(lessons: &mut [Memory]) {
+    lessons
+        .sort_by_cached_key(|memory| Reverse((memory.lesson().and_then(Lesson::date), memory.excerpt.start)));
+}
+
+/// The lessons of the note at `path` that `is_wanted`, which are cached under `name`.
+fn cached_lessons(
+    view: &View,
+    path: &NotePath,
+    name: &str,
+    is_wanted: fn(&MemoryEntry) -> bool,
+) -> Vec<Memory> {
+    let version = derived::version_of(slice::from_ref(path));
+    let parsed = view.cached((name, path.as_str()), version, || parse_note(view, path, is_wanted));
+    parsed.map(|parsed| parsed.into_memories(path).collect()).unwrap_or_default()
+}
+
+/// Parses the lessons of the note at `path` that `is_wanted`. `None` if the note is missing or cannot be read.
+fn parse_note(view: &View, path: &NotePath, is_wanted: fn(&MemoryEntry) -> bool) -> Option<NoteEntries> {
     let note = view.read(path).ok_or_log("a note of lessons was skipped")??;
     let text = note.text();
     let indexed_text = indexed_part(&text);
@@ -46,5 +67,6 @@ fn parse_note(view: &View, path: &NotePath) -> Option<NoteEntries> {
             kind: MemoryKind::Lesson(Box::new(lesson)),
         });
     }
+    entries.retain(is_wanted);
     Some(NoteEntries::new(path, &text, entries))
 }

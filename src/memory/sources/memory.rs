@@ -9,6 +9,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::logging::LogError;
+use crate::markdown::lessons::rule::Rule;
 use crate::markdown::lessons::{Lesson, context_in};
 use crate::markdown::visible_lines;
 use crate::secrets;
@@ -76,6 +77,18 @@ pub struct OpenMemory {
     pub hash: u64,
 }
 
+impl MemoryEntry {
+    /// The lesson's fields, if the memory is in a lessons note.
+    pub fn lesson(&self) -> Option<&Lesson> {
+        if let MemoryKind::Lesson(lesson) = &self.kind { Some(lesson) } else { None }
+    }
+
+    /// What the memory stops, if it is a lesson that is marked as a rule.
+    pub fn rule(&self) -> Option<&Rule> {
+        self.lesson()?.rule.as_ref()
+    }
+}
+
 impl NoteEntries {
     /// The `entries` that were parsed from `text`, the text of the note at `path`.
     pub fn new(path: &NotePath, text: &str, entries: Vec<MemoryEntry>) -> Self {
@@ -96,9 +109,10 @@ impl Memory {
         &self.note.path
     }
 
-    /// The lesson's fields, if the memory is in a lessons note.
-    pub fn lesson(&self) -> Option<&Lesson> {
-        if let MemoryKind::Lesson(lesson) = &self.kind { Some(lesson) } else { None }
+    /// A hash of the memory's note and title, which stays the same when the memory is corrected. It is a stored format.
+    pub fn id(&self) -> u64 {
+        let title = self.lesson().map_or(self.title.as_str(), Lesson::title);
+        xxh3_64(format!("{}\n{title}", self.note.path).as_bytes())
     }
 
     /// The whole text of the memory's note. `None` if the note has changed since it was parsed, so that the memory's

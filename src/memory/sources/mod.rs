@@ -9,7 +9,7 @@ mod lessons;
 mod memory;
 
 pub use self::decisions::{decisions_among, retired_among};
-pub use self::lessons::lessons_among;
+pub use self::lessons::{lessons_among, rules_in};
 pub use self::memory::{Memory, MemoryKind, OpenMemory, version_of};
 use crate::error::Result;
 use crate::vault::{NotePath, Project, Section};

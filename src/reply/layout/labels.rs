@@ -26,6 +26,7 @@ pub fn code_list(values: &[String]) -> String {
 /// The memory's kind and title, as in `Lesson "Seven tries"`.
 pub fn memory_label(memory: &Memory) -> String {
     let kind = match &memory.kind {
+        MemoryKind::Lesson(lesson) if lesson.rule.is_some() => "Rule".to_owned(),
         MemoryKind::Lesson(_) | MemoryKind::LessonNote => "Lesson".to_owned(),
         MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
         MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),

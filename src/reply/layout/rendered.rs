@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::attachments::picture::Picture;
 use crate::memory::shown::Shown;
+use crate::memory::sources::OpenMemory;
 
 /// The rendered answer to a call.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct Reply {
     pub shown: Vec<Shown>,
     /// The hashes of the lessons and decisions that the text gives, so that hooks do not repeat them.
     pub memory_hashes: Vec<u64>,
+    /// The ids of the same memories, under which their showings are counted.
+    pub memory_ids: Vec<u64>,
 }
 
 /// What a successful call has found, as far as a command's exit code tells.
@@ -40,6 +43,12 @@ impl Reply {
     /// A reply that has only a text.
     pub fn from_text(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+
+    /// Records that the text gives `memory`.
+    pub fn add_given(&mut self, memory: &OpenMemory) {
+        self.memory_hashes.push(memory.hash);
+        self.memory_ids.push(memory.id());
     }
 
     /// Adds the lines of `caveats` to the reply's JSON data, if it has any. The text must already contain them.

@@ -40,7 +40,7 @@ pub fn render(recall: &Recall) -> Reply {
         budget::divide(total_budget, &requests, |rank, share| render_entry(&offered[rank].0, share));
     for ((shown, _), entry) in offered.iter().zip(entries) {
         reply.shown.push(shown_by(&shown.memory, &entry));
-        reply.memory_hashes.push(shown.memory.hash);
+        reply.add_given(&shown.memory);
         reply.text += &format!("{SEPARATOR}{entry}");
     }
     reply
@@ -68,7 +68,7 @@ fn introduction(offered: &[(ShownMemory, MatchEvidence)]) -> String {
 
 /// Renders one memory in at most `budget` characters: a caption with its title, path, date and code changes, and then
 /// as much of its text as fits.
-fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usize) -> String {
+pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usize) -> String {
     let mut details = vec![memory.path().to_string()];
     if let MemoryKind::Lesson(lesson) = &memory.kind
         && let Some(date) = lesson.date()
@@ -137,7 +137,7 @@ fn allot_lengths(fields: &[Prose], mut budget: usize) -> Vec<Option<usize>> {
 
 /// What the rendered `entry` shows of the note of `memory`: the memory's whole range if it appears uncut and unmasked,
 /// or else an extract.
-fn shown_by(memory: &OpenMemory, entry: &str) -> Shown {
+pub(super) fn shown_by(memory: &OpenMemory, entry: &str) -> Shown {
     let path = memory.path().clone();
     let text = memory.note_text.clone();
     let range = match &memory.kind {

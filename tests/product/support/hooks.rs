@@ -1,6 +1,7 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
@@ -10,6 +11,7 @@ use super::Sandbox;
 pub struct HookSession<'a> {
     sandbox: &'a Sandbox,
     common: Value,
+    call_count: AtomicUsize,
     pub variables: Vec<(&'a str, &'a str)>,
 }
 
@@ -19,6 +21,7 @@ impl Sandbox {
         HookSession {
             sandbox: self,
             common: json!({ "session_id": id, "cwd": folder }),
+            call_count: AtomicUsize::new(0),
             variables: Vec::new(),
         }
     }
@@ -35,17 +38,45 @@ impl Sandbox {
 }
 
 impl HookSession<'_> {
-    /// What the model is told of the event `name`; empty if nothing.
+    /// The hook's whole answer to the event `name`; null if it says nothing.
     #[track_caller]
-    pub fn event(&self, name: &str, mut fields: Value) -> String {
+    pub fn answer(&self, name: &str, mut fields: Value) -> Value {
         fields["hook_event_name"] = name.into();
         fields.as_object_mut().unwrap().extend(self.common.as_object().unwrap().clone());
         let output = self.sandbox.feed(&["hook"], &self.variables, fields.to_string().as_bytes());
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
-        if output.stdout.is_empty() {
+        if output.stdout.is_empty() { Value::Null } else { serde_json::from_slice(&output.stdout).unwrap() }
+    }
+
+    /// The reason for which a new call of `tool` is denied; empty if it may go ahead.
+    #[track_caller]
+    pub fn denial(&self, tool: &str, input: Value) -> String {
+        let call_id = self.call_count.fetch_add(1, Ordering::SeqCst).to_string();
+        let answer = self
+            .answer("PreToolUse", json!({ "tool_name": tool, "tool_input": input, "tool_use_id": call_id }));
+        if answer.is_null() {
             return String::new();
         }
-        let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "deny");
+        answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().to_owned()
+    }
+
+    /// The reason for which the command `line` is denied; empty if it may go ahead.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> String {
+        self.denial("Bash", json!({ "command": line }))
+    }
+
+    /// What the model is told of the event `name`; empty if nothing.
+    #[track_caller]
+    pub fn event(&self, name: &str, fields: Value) -> String {
+        let mut answer = self.answer(name, fields);
+        if let Some(parts) = answer.as_object_mut() {
+            parts.remove("systemMessage");
+        }
+        if answer.is_null() || answer == json!({}) {
+            return String::new();
+        }
         let text = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap();
         assert_eq!(
             answer,

@@ -1,0 +1,17 @@
+//! No line or pattern makes the matcher panic, and a line that is only quoted matches nothing but the quoting program.
+#![no_main]
+
+use hive_vault_fuzz::shell::{CommandPattern, parse_steps};
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let [pattern, line] = hive_vault_fuzz::texts(input);
+    let steps = parse_steps(line).unwrap_or_default();
+    if let Ok(pattern) = CommandPattern::parse(pattern) {
+        for step in &steps {
+            assert!(!pattern.matches(step) || !step.program.is_empty());
+            step.effective_folder();
+        }
+    }
+    let quoted = parse_steps(&format!("echo '{}'", line.replace('\'', ""))).unwrap_or_default();
+    assert!(quoted.iter().all(|step| step.program == "echo"));
+});

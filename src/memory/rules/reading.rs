@@ -1,0 +1,18 @@
+//! Reads the rules that hold in a project.
+
+use crate::memory::sources::{self, Memory};
+use crate::vault::{Project, Section};
+use crate::workspace::View;
+
+/// The current rules of `project`, and then those of `_meta`, each newest first. Only a project's own lessons note can
+/// hold rules: another note of lessons in its folder may be a subproject's, or a copy of a stranger's file.
+pub fn rules_of(view: &View, project: Option<&Project>) -> Vec<Memory> {
+    let meta = view.meta_project().filter(|meta| Some(meta) != project);
+    let mut rules = Vec::new();
+    for project in project.into_iter().chain(&meta) {
+        if let Ok(path) = view.section(project, Section::Lessons) {
+            rules.extend(sources::rules_in(view, &path));
+        }
+    }
+    rules
+}
