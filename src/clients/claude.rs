@@ -10,6 +10,7 @@ use crate::config;
 
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
+    Subscription::to("SubagentStart"),
     Subscription::to("UserPromptSubmit"),
     Subscription::for_tools("PreToolUse", "Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
     Subscription::for_tools("PostToolUse", "Read|Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
@@ -45,6 +46,7 @@ pub enum HookInput {
     SessionStart {
         source: Option<StartReason>,
     },
+    SubagentStart {},
     UserPromptSubmit {
         prompt: Option<String>,
     },
@@ -68,13 +70,24 @@ impl HookInput {
     pub fn into_kind(self) -> Option<EventKind> {
         match self {
             Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
+            Self::SubagentStart {} => Some(EventKind::SubagentStart),
             Self::UserPromptSubmit { prompt } => non_blank(prompt).map(EventKind::Prompt),
             Self::PreToolUse(tool) => Some(tool.into_before_event()),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
             Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
             Self::PostToolUseFailure { tool, error, .. } => tool.into_failure_event(error?),
-            Self::Stop { last_assistant_message } => non_blank(last_assistant_message).map(EventKind::Stop),
+            Self::Stop { last_assistant_message } => Some(EventKind::Stop(non_blank(last_assistant_message))),
             Self::Other => None,
+        }
+    }
+}
+
+/// Whether the Claude Code that has started this hook runs without a person, as it does with `-p`.
+pub fn is_scripted_run() -> bool {
+    match config::variable("CLAUDE_CODE_SESSION_ATTENDED") {
+        Some(is_attended) => is_attended == "0",
+        None => {
+            config::variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry_point| entry_point == "sdk-cli")
         }
     }
 }

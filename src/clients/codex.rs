@@ -1,6 +1,6 @@
 //! Codex. Its hook events have Claude Code's format, in `claude.rs`. What they lack is in the session's transcript.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -10,11 +10,12 @@ use super::profile::{HookLayout, HookSettings, Profile, Subscription};
 use crate::config;
 use crate::platform::files;
 
-/// A command that has just run is looked for in this much of the transcript's end.
-const TRANSCRIPT_TAIL_BYTES: u64 = 512 << 10;
+/// The most that one hook reads of a transcript.
+const TRANSCRIPT_READ_BYTES: u64 = 512 << 10;
 
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
+    Subscription::to("SubagentStart"),
     Subscription::to("UserPromptSubmit"),
     Subscription::for_tools("PreToolUse", "Bash|apply_patch"),
     Subscription::for_tools("PostToolUse", "Bash|apply_patch"),
@@ -48,6 +49,11 @@ struct TranscriptLine<Payload> {
 }
 
 #[derive(Deserialize)]
+struct SessionMeta {
+    source: String,
+}
+
+#[derive(Deserialize)]
 struct CompletedItem {
     item: CommandExecution,
 }
@@ -58,6 +64,14 @@ struct CommandExecution {
     /// A `file:` URL.
     cwd: String,
     exit_code: i64,
+}
+
+/// Whether `transcript` is that of a `codex exec`, which no person watches.
+pub fn is_scripted_run(transcript: &Path) -> bool {
+    let Ok((file, _)) = files::open_regular(transcript) else { return false };
+    let first_line = BufReader::new(file.take(TRANSCRIPT_READ_BYTES)).lines().next().and_then(Result::ok);
+    let opening = serde_json::from_str::<TranscriptLine<SessionMeta>>(&first_line.unwrap_or_default());
+    opening.is_ok_and(|line| line.payload.source == "exec")
 }
 
 /// Sets the folder of `command` and the status of its `result` from the `transcript`, since the hook's event has neither.
@@ -80,9 +94,9 @@ pub fn complete_from_transcript(
 /// The record of the command with `call_id`, if it is near the end of `transcript`.
 fn find_execution(transcript: &Path, call_id: &str) -> Option<CommandExecution> {
     let (mut file, metadata) = files::open_regular(transcript).ok()?;
-    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TRANSCRIPT_TAIL_BYTES))).ok()?;
+    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TRANSCRIPT_READ_BYTES))).ok()?;
     let mut tail = Vec::new();
-    file.take(TRANSCRIPT_TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    file.take(TRANSCRIPT_READ_BYTES).read_to_end(&mut tail).ok()?;
     for line in String::from_utf8_lossy(&tail).lines().rev().filter(|line| line.contains(call_id)) {
         if let Ok(parsed) = serde_json::from_str::<TranscriptLine<CompletedItem>>(line)
             && parsed.payload.item.id == call_id

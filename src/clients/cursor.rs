@@ -67,7 +67,7 @@ impl HookInput {
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
             Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,
             Self::PostToolUseFailure { tool, error_message, .. } => tool.into_failure_event(error_message?),
-            Self::AfterAgentResponse { text } => non_blank(text).map(EventKind::Stop),
+            Self::AfterAgentResponse { text } => Some(EventKind::Stop(non_blank(text))),
             Self::Other => None,
         }
     }

@@ -6,14 +6,16 @@ use serde::Deserialize;
 pub enum EventKind {
     /// The session has started or restarted.
     SessionStart(StartReason),
+    /// A subagent has started, with a context of its own.
+    SubagentStart,
     /// The user has sent this prompt.
     Prompt(String),
     /// A tool is about to run. `input_hash` is the same for the same call, however the model describes it.
     BeforeTool { call: ToolCall, input_hash: u64 },
     /// A tool has run. There is a result only for a shell command.
     AfterTool(ToolCall, Option<CommandResult>),
-    /// The assistant has ended its turn with this message.
-    Stop(String),
+    /// The assistant has ended its turn, with this message if the client sends one.
+    Stop(Option<String>),
 }
 
 /// Why a session starts.
@@ -86,6 +88,8 @@ pub struct EventOrigin {
     pub folder: Option<String>,
     /// The id of the tool call, if the event is about one and the client gives them ids.
     pub call_id: Option<String>,
+    /// Whether the session is known to be a script's, which no person watches. Set only for a start or a stop.
+    pub is_scripted: bool,
     /// The hash of the event's bytes, which identifies a repeated delivery.
     pub fingerprint: u64,
 }

@@ -61,7 +61,7 @@ impl HookInput {
             }
             Self::BeforeTool(tool) => Some(tool.into_before_event()),
             Self::AfterTool(tool) => Some(tool.into_after_event()),
-            Self::AfterAgent { prompt_response } => non_blank(prompt_response).map(EventKind::Stop),
+            Self::AfterAgent { prompt_response } => Some(EventKind::Stop(non_blank(prompt_response))),
             Self::Other => None,
         }
     }

@@ -52,11 +52,12 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))?;
     let envelope = Envelope::deserialize(&sent)?;
     let first_root = envelope.workspace_roots.and_then(|roots| roots.into_iter().next());
-    let origin = EventOrigin {
+    let mut origin = EventOrigin {
         session: non_blank(envelope.conversation_id).or(non_blank(envelope.session_id)),
         agent: non_blank(envelope.agent_id),
         folder: non_blank(envelope.cwd).or(non_blank(first_root)),
         call_id: non_blank(envelope.tool_use_id),
+        is_scripted: false,
         fingerprint: xxh3_64(input),
     };
     if let Some(kind) = cursor::HookInput::deserialize(&sent)?.into_kind() {
@@ -69,6 +70,10 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         }
         input => (input.into_kind(), OutputFormat::Claude { event_name }),
     };
+    if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Stop(_))) {
+        origin.is_scripted = claude::is_scripted_run()
+            || envelope.transcript_path.as_deref().is_some_and(codex::is_scripted_run);
+    }
     // Only Codex sends a command's output without a status.
     if let Some(EventKind::AfterTool(ToolCall::Command(command), Some(result))) = &mut kind
         && result.status == CommandStatus::Unknown
@@ -121,7 +126,7 @@ mod tests {
     fn half_an_emoji_does_not_lose_the_event() {
         let input = br#"{"hook_event_name": "Stop", "last_assistant_message": "a\ud83d \\ud83d"}"#;
         let event = parse_hook_input(input).unwrap().unwrap();
-        assert!(matches!(event.kind, EventKind::Stop(text) if text == "a\u{fffd} \\ud83d"));
+        assert!(matches!(event.kind, EventKind::Stop(Some(text)) if text == "a\u{fffd} \\ud83d"));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::logging;
-use crate::memory::briefing::{Advice, brief_for_hook, last_words};
+use crate::memory::briefing::{Advice, Briefing, brief_for_hook, brief_for_subagent, last_words};
 use crate::memory::project::working_folder::is_same_codebase;
 use crate::memory::recall::recall;
 use crate::memory::shown;
@@ -43,9 +43,9 @@ fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
     let log = match (HookState::open(call), &event.trigger) {
         (Ok(log), _) => log,
         // Sessions start rarely, so a briefing is not repeated often even without the log.
-        (Err(error), Trigger::Start(reason)) if is_enabled => {
+        (Err(error), Trigger::Start(_) | Trigger::SubagentStart) if is_enabled => {
             logging::warn_of(&error, "a briefing is given without the session's log");
-            return Ok(text_unless_empty(briefing_reply(call, *reason, &DeliveryHistory::default())?));
+            return Ok(text_unless_empty(act_on_trigger(call, &event.trigger, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),
     };
@@ -78,12 +78,13 @@ fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
 fn act_on_trigger(call: &Call, trigger: &Trigger, history: &DeliveryHistory) -> Result<Reply> {
     match trigger {
         Trigger::Start(reason) => briefing_reply(call, *reason, history),
+        Trigger::SubagentStart => Ok(unless_delivered(&brief_for_subagent(call)?, history)),
         Trigger::Cue(_) if history.is_already_answered => Ok(Reply::default()),
         Trigger::Cue(cue) => {
             Ok(reply::memory::recall::render(&recall(call, cue, &history.delivered_hashes)?))
         }
-        Trigger::Action { .. } => Ok(Reply::default()),
-        Trigger::Stop(message) => {
+        Trigger::Action { .. } | Trigger::Stop(None) => Ok(Reply::default()),
+        Trigger::Stop(Some(message)) => {
             last_words::store(call, message)?;
             // A client would take any reply to a stop as a reason for another turn.
             Ok(Reply::default())
@@ -106,6 +107,9 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     Ok(match &event.trigger {
         Trigger::Start(reason) => {
             explanation::render_hook_output(&briefing_reply(&call, *reason, &history)?.text)
+        }
+        Trigger::SubagentStart => {
+            explanation::render_hook_output(&unless_delivered(&brief_for_subagent(&call)?, &history).text)
         }
         Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &history.delivered_hashes)?),
         Trigger::Action { action, input_hash } => guard::explain(&call, event, action, *input_hash)?,
@@ -145,15 +149,22 @@ fn briefing_reply(call: &Call, reason: StartReason, history: &DeliveryHistory) -
         StartReason::New | StartReason::Cleared => Advice::HowToStart,
         StartReason::Resumed | StartReason::Compacted => Advice::None,
     };
-    let briefing = brief_for_hook(call, advice)?;
-    let mut reply = reply::memory::briefing::render(&briefing, Audience::Model);
+    let reply = unless_delivered(&brief_for_hook(call, advice)?, history);
+    if !reply.text.is_empty() {
+        call.workspace.flush();
+    }
+    Ok(reply)
+}
+
+/// Renders `briefing`, unless `history` shows that the model already has exactly this one.
+fn unless_delivered(briefing: &Briefing, history: &DeliveryHistory) -> Reply {
+    let mut reply = reply::memory::briefing::render(briefing, Audience::Model);
     let briefing_hash = xxh3_64(reply.text.as_bytes());
     if reply.text.is_empty() || history.delivered_hashes.contains(&briefing_hash) {
-        return Ok(Reply::default());
+        return Reply::default();
     }
-    call.workspace.flush();
     reply.memory_hashes.insert(0, briefing_hash);
-    Ok(reply)
+    reply
 }
 
 fn text_unless_empty(reply: Reply) -> Option<String> {

@@ -21,12 +21,14 @@ pub struct Event {
 pub enum Trigger {
     /// A session has started or resumed, so the model needs a briefing.
     Start(StartReason),
+    /// A subagent has started, so it needs the rules.
+    SubagentStart,
     /// A command or an edit is about to happen. `input_hash` is the same if the call is sent again.
     Action { action: Action, input_hash: u64 },
     /// A prompt, file access or failure to which a memory may be relevant.
     Cue(Cue),
-    /// The assistant has stopped with this message.
-    Stop(String),
+    /// The assistant has stopped with this message if the client sends one.
+    Stop(Option<String>),
 }
 
 impl Event {
@@ -40,6 +42,9 @@ impl Event {
                 Trigger::Action { action: action_of(call)?, input_hash }
             }
             EventKind::AfterTool(call, result) => Trigger::Cue(cue_after(&call, result, working_folder)?),
+            EventKind::SubagentStart => Trigger::SubagentStart,
+            // The end of a script's run or of a subagent's task says nothing of where a person's work stands.
+            EventKind::Stop(_) if origin.is_scripted || origin.agent.is_some() => return None,
             EventKind::Stop(message) => Trigger::Stop(message),
         };
         Some(Self { trigger, origin })
@@ -55,7 +60,7 @@ impl Trigger {
     /// The kind under which this trigger is recorded in the session's log.
     pub fn kind(&self) -> TriggerKind {
         match self {
-            Self::Start(_) => TriggerKind::Start,
+            Self::Start(_) | Self::SubagentStart => TriggerKind::Start,
             Self::Cue(Cue::Prompt(_)) => TriggerKind::Prompt,
             Self::Cue(Cue::Files(_)) => TriggerKind::File,
             Self::Cue(Cue::Failure { .. }) => TriggerKind::Failure,

@@ -110,7 +110,9 @@ impl Server {
             None => context.peer.peer_info().map_or(String::new(), |info| info.client_info.name.clone()),
         };
         if !self.serves_many_clients {
-            return Caller::new(config, &client, config.client_session.as_ref().unwrap_or(&self.session_id));
+            // Codex names its session in each call, by the id that its hooks get.
+            let named_session = meta_text(context, "sessionId").or(config.client_session.as_deref());
+            return Caller::new(config, &client, named_session.unwrap_or(&self.session_id));
         }
         if let Some(Ok(relayed)) = context.meta.get(meta::CALLER).map(Caller::deserialize) {
             return relayed.sanitized();

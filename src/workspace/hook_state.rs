@@ -177,7 +177,7 @@ impl HookState {
 pub fn load_hook_reads(call: &Call) {
     let Ok(vault) = vault_folder(call) else { return };
     let mut read_files = Vec::new();
-    for session in session_and_successors(call) {
+    for session in session_and_successors(call, &call.caller.author.session) {
         read_files.extend(files::children(&session.join(READS_FOLDER)));
     }
     read_files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
@@ -201,10 +201,18 @@ fn line_hashes_file(vault: &Path, version: u64) -> PathBuf {
     vault.join(LINE_HASHES_FOLDER).join(format!("{version:016x}"))
 }
 
-/// The folder of the caller's session, followed by those of the sessions that succeeded it. A cycle ends the list.
-fn session_and_successors(call: &Call) -> Vec<PathBuf> {
+/// Whether the session with the id `later` is the one with the id `earlier`, or has replaced it in the same client.
+pub fn continues(call: &Call, later: &str, earlier: &str) -> bool {
+    let later_name = hashed_file_name(later);
+    later == earlier
+        || session_and_successors(call, earlier).iter().any(|folder| folder.ends_with(&later_name))
+}
+
+/// The folder of the session with `id`, followed by those of the sessions that succeeded it. A cycle ends the list.
+fn session_and_successors(call: &Call, id: &str) -> Vec<PathBuf> {
     let mut folders = Vec::new();
-    let mut next = session_folder(call).ok();
+    let mut next =
+        session_folder(call).ok().map(|own_folder| own_folder.with_file_name(hashed_file_name(id)));
     while let Some(folder) = next
         && !folders.contains(&folder)
     {

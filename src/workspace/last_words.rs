@@ -27,6 +27,9 @@ pub struct LastWords {
     pub repository: Option<String>,
     /// The message, with secrets masked, and shortened.
     pub text: String,
+    /// A later message of the same session that was too short to replace `text`. May be empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub postscript: String,
 }
 
 impl LastWords {

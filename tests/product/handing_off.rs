@@ -85,7 +85,8 @@ fn every_part_of_an_overfull_briefing_gets_room_and_says_what_is_left() {
     hand_off(&mut client, &lines("Next"));
     let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
     assert!(briefing.chars().count() <= 6000);
-    for part in briefing.split("\n## ").skip(1).take(6) {
-        assert!(part.contains("wörd") && part.trim_end().ends_with(']'), "{part}");
-    }
+    let parts: Vec<_> = briefing.split("\n## ").skip(1).take(7).collect();
+    assert!(parts[..6].iter().all(|part| part.contains("wörd")), "{briefing}");
+    // The index, which comes last, counts what the two blocks of lessons leave.
+    assert!([0, 1, 2, 3, 6].iter().all(|index| parts[*index].trim_end().ends_with(']')), "{briefing}");
 }

@@ -12,10 +12,7 @@ fn a_session_is_briefed_once_until_a_compaction() {
     let sandbox = Sandbox::shop(RULES);
     let code = sandbox.code_repo("shop", "");
     let session = sandbox.session("one", &code);
-    assert_has(
-        &session.start("startup"),
-        &["# Session Briefing — shop", "Friday", "British", "- Files: 4 in"],
-    );
+    assert_has(&session.start("startup"), &["# Session Briefing — shop", "Friday", "British"]);
     assert_eq!([session.start("startup"), session.start("resume")], ["", ""]);
     assert_has(&session.start("compact"), &["Friday"]);
     assert_eq!(session.start("compact"), "", "the same event, through a second registration");

@@ -6,6 +6,7 @@ mod any_system;
 mod asking;
 mod attachments;
 mod bases;
+mod briefings;
 mod changing;
 mod cited_code;
 mod command_line;

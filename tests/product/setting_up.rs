@@ -59,7 +59,7 @@ fn other_settings_keep_every_byte_through_setup_and_removal() {
     assert!(!sandbox.run(&ALL, &[]).1.contains("Registered") && texts() == once);
     assert_has(
         &sandbox.run(&["doctor"], &[]).1,
-        &["[ok] Claude Code: the server and 6 hooks", "[ok] Cursor: the server and 5"],
+        &["[ok] Claude Code: the server and 7 hooks", "[ok] Cursor: the server and 5"],
     );
 
     assert_eq!(sandbox.run(&["setup", "--remove"], &[]).0, 0);

@@ -8,7 +8,6 @@ pub mod draft;
 pub mod rule;
 mod status;
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -142,13 +141,6 @@ impl Lesson {
     pub fn is_titled(&self, title: &str) -> bool {
         fold_name(self.title()) == fold_name(&lines::one_line(title))
     }
-}
-
-/// The lessons that are not retired, newest first: by date, and then by position in the note.
-pub fn current_newest_first(lessons: &[Lesson]) -> Vec<&Lesson> {
-    let mut current: Vec<_> = lessons.iter().filter(|lesson| lesson.is_current()).collect();
-    current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
-    current
 }
 
 /// The code in `text` if that is a fenced code block, and otherwise `text`.

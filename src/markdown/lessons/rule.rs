@@ -51,6 +51,11 @@ impl Display for Rule {
     }
 }
 
+/// Whether `line` says no more than that its lesson always applies.
+pub fn is_plain_applies_line(line: &str) -> bool {
+    field_value(line, APPLIES).is_some_and(|value| value.eq_ignore_ascii_case("always"))
+}
+
 /// The values of each field with `label` in `lines`. They stand on the label's line, or else in a list below it.
 fn list_values(lines: &[&str], label: &str, allows_bare_values: bool) -> Vec<String> {
     let mut values = Vec::new();

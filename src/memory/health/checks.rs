@@ -10,10 +10,12 @@ use super::stale;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
 use crate::memory::lessons::{self, LessonWarning};
+use crate::memory::rules;
 use crate::notes::links::BrokenLink;
 use crate::secrets;
 use crate::text::lines::LineCounter;
 use crate::vault::catalog::Entry;
+use crate::vault::{IMPORTED_FOLDER, folder_of};
 use crate::vault::{Section, file_name, is_under};
 use crate::workspace::{Call, MaxAge};
 
@@ -57,6 +59,12 @@ pub enum Problem {
     BrokenLink(BrokenLink),
     /// A lesson in the note needs review.
     Lesson(LessonWarning),
+    /// A briefing has no room for the text of this many of the rules of the note's project.
+    TooManyRules(usize),
+    /// A rule has this pattern, which can match nothing.
+    InvalidPattern(String),
+    /// A lesson is marked as a rule in a note that cannot hold rules.
+    MisplacedRule,
     /// The note contains a secret of this kind.
     Secret(&'static str),
     /// Nothing links to the note. `has_links` says whether it links to other files.
@@ -180,6 +188,38 @@ fn check_lessons(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
         for warning in review.warnings {
             findings.add(Severity::Warning, note, warning.line, || Problem::Lesson(warning));
         }
+        check_rules(call, note, findings)?;
+    }
+    Ok(())
+}
+
+/// Adds a warning for each rule in `note` that does not work as it is written, and one if there are too many.
+fn check_rules(call: &Call, note: Entry, findings: &mut Findings) -> Result<()> {
+    let mut lessons = note.lessons();
+    lessons.retain(|lesson| lesson.is_current() && lesson.rule.is_some());
+    if lessons.is_empty() {
+        return Ok(());
+    }
+    let view = call.view()?;
+    let project = view.project_at(folder_of(note.path()));
+    let can_hold_rules = !note.path().split('/').any(|name| name == IMPORTED_FOLDER)
+        && view.section(&project, Section::Lessons).is_ok_and(|path| path.as_str() == note.path());
+    let mut line_counter = LineCounter::new(note.text());
+    for lesson in &lessons {
+        let line = line_counter.line_at(lesson.range.start);
+        if !can_hold_rules {
+            findings.add(Severity::Warning, note, line, || Problem::MisplacedRule);
+        }
+        let patterns = lesson.rule.iter().flat_map(|rule| &rule.stops);
+        for pattern in patterns.filter(|pattern| rules::check_pattern(pattern).is_err()) {
+            findings.add(Severity::Warning, note, line, || {
+                Problem::InvalidPattern(secrets::without_secrets(pattern))
+            });
+        }
+    }
+    let shortfall = rules::FittedRules::new(call, &rules::rules_of(view, Some(&project))).shortfall();
+    if can_hold_rules && shortfall > 0 {
+        findings.add(Severity::Warning, note, 1, || Problem::TooManyRules(shortfall));
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::checks::{self, Check, Findings};
 use super::stale;
 use crate::error::Result;
+use crate::memory::rules::{FittedRules, rules_of};
 use crate::notes::list::sections_of;
 use crate::platform::watch;
 use crate::search::SemanticStatus;
@@ -105,6 +106,8 @@ pub struct ProjectHealth {
     pub missing_sections: Vec<Section>,
     /// The paths of the project's stale notes.
     pub stale: Vec<String>,
+    /// How many of its rules, with those of `_meta`, a briefing has no room to give whole.
+    pub rules_without_room: usize,
 }
 
 /// The number of tool calls and the size of their replies.
@@ -156,7 +159,7 @@ fn overview(call: &Call, only_project: Option<Project>) -> Result<Overview> {
         stale::find_notes(call, folder, MaxAge::Fresh)?.iter().map(|(note, _)| note.path()).collect();
     let mut projects = Vec::new();
     for project in only_project.map_or_else(|| view.projects(), |project| vec![project]) {
-        projects.push(project_health(view, project, &stale)?);
+        projects.push(project_health(call, project, &stale)?);
     }
     Ok(Overview {
         alerts: view.alerts(),
@@ -174,7 +177,8 @@ fn overview(call: &Call, only_project: Option<Project>) -> Result<Overview> {
 
 /// Counts the notes of `project`, and finds its missing sections and stale notes. `stale_paths` must be sorted, and may
 /// include notes of other projects.
-fn project_health(view: &View, project: Project, stale_paths: &[&str]) -> Result<ProjectHealth> {
+fn project_health(call: &Call, project: Project, stale_paths: &[&str]) -> Result<ProjectHealth> {
+    let view = call.view()?;
     let present = sections_of(view, &project)?;
     let mut missing_sections = Vec::new();
     // A folder of an ordinary Obsidian vault was never meant to have sections.
@@ -190,7 +194,8 @@ fn project_health(view: &View, project: Project, stale_paths: &[&str]) -> Result
         .filter(|path| stale_paths.binary_search(path).is_ok())
         .map(ToString::to_string)
         .collect();
-    Ok(ProjectHealth { project, notes: paths.len(), missing_sections, stale })
+    let rules_without_room = FittedRules::new(call, &rules_of(view, Some(&project))).shortfall();
+    Ok(ProjectHealth { project, notes: paths.len(), missing_sections, stale, rules_without_room })
 }
 
 /// The labels of each group of projects whose names are equal under loose matching.

@@ -264,7 +264,7 @@ fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result
 fn decisions<'a>(call: &'a Call, search: &SearchRequest) -> Result<Vec<FoundLesson<'a>>> {
     let view = call.view()?;
     let project = call.project(search.project)?.or_else(|| Workplace::of_caller(call).project);
-    let projects: Vec<_> = project.into_iter().chain(view.meta_project()).collect();
+    let projects = sources::with_meta(view, project.as_ref());
     let filter = Filter { folders: Vec::new(), ..search.filter(call)? };
     let mut found = Vec::new();
     for memory in sources::decisions_among(view, &projects, &sources::project_notes(view, &projects)?) {

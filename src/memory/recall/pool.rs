@@ -18,7 +18,7 @@ pub(super) struct MemoryPool<'a> {
 impl<'a> MemoryPool<'a> {
     /// Loads the lessons of `project` and of `_meta`, and `with_decisions` their decisions too.
     pub fn load(view: &'a View, project: Option<&Project>, with_decisions: bool) -> Result<Self> {
-        let projects: Vec<_> = project.cloned().into_iter().chain(view.meta_project()).collect();
+        let projects = sources::with_meta(view, project);
         let notes = sources::project_notes(view, &projects)?;
         let mut memories = sources::lessons_among(view, &notes);
         if with_decisions {

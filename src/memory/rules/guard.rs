@@ -44,7 +44,7 @@ struct LocalRules<Pattern> {
 pub fn find_violations(call: &Call, action: &Action) -> Result<Vec<Violation>> {
     let mut violations = Vec::<Violation>::new();
     let add = |found: &Violation| {
-        if !violations.iter().any(|known| known.rule.id() == found.rule.id()) {
+        if !violations.iter().any(|known| known.rule.position() == found.rule.position()) {
             violations.push(found.clone());
         }
     };

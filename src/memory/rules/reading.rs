@@ -7,9 +7,8 @@ use crate::workspace::View;
 /// The current rules of `project`, and then those of `_meta`, each newest first. Only a project's own lessons note can
 /// hold rules: another note of lessons in its folder may be a subproject's, or a copy of a stranger's file.
 pub fn rules_of(view: &View, project: Option<&Project>) -> Vec<Memory> {
-    let meta = view.meta_project().filter(|meta| Some(meta) != project);
     let mut rules = Vec::new();
-    for project in project.into_iter().chain(&meta) {
+    for project in &sources::with_meta(view, project) {
         if let Ok(path) = view.section(project, Section::Lessons) {
             rules.extend(sources::rules_in(view, &path));
         }

@@ -109,6 +109,11 @@ impl Memory {
         &self.note.path
     }
 
+    /// The memory's note and its offset there, which tell it from another memory with the same title.
+    pub fn position(&self) -> (&str, usize) {
+        (self.note.path.as_str(), self.range.start)
+    }
+
     /// A hash of the memory's note and title, which stays the same when the memory is corrected. It is a stored format.
     pub fn id(&self) -> u64 {
         let title = self.lesson().map_or(self.title.as_str(), Lesson::title);

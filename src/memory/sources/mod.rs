@@ -15,6 +15,12 @@ use crate::error::Result;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::View;
 
+/// `project`, if there is one, and then `_meta`, whose memories hold in every project.
+pub fn with_meta(view: &View, project: Option<&Project>) -> Vec<Project> {
+    let meta = view.meta_project().filter(|meta| Some(meta) != project);
+    project.cloned().into_iter().chain(meta).collect()
+}
+
 /// The paths of the searchable notes of `projects`, sorted and without duplicates.
 pub fn project_notes(view: &View, projects: &[Project]) -> Result<Vec<NotePath>> {
     let mut notes = Vec::new();

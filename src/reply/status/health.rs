@@ -199,7 +199,7 @@ fn render_vault(overview: &Overview, audience: Audience) -> String {
 /// Renders a section for each project, with its number of notes, its missing sections and its stale notes.
 fn render_projects(overview: &Overview, audience: Audience) -> String {
     let mut blocks = Vec::new();
-    for ProjectHealth { project, notes, missing_sections, stale } in &overview.projects {
+    for ProjectHealth { project, notes, missing_sections, stale, rules_without_room } in &overview.projects {
         let mut block = format!("## {}\n- Files: {notes}", project.label());
         if !missing_sections.is_empty() {
             let names: Vec<_> = missing_sections.iter().map(|section| section.name()).collect();
@@ -207,6 +207,9 @@ fn render_projects(overview: &Overview, audience: Audience) -> String {
         }
         if !stale.is_empty() {
             block += &format!("\n- Stale files (>{}d): {}", overview.stale_days, count_with_examples(stale));
+        }
+        if *rules_without_room > 0 {
+            block += &format!("\n- {}", describe_problem(&Problem::TooManyRules(*rules_without_room)));
         }
         blocks.push(block);
     }
@@ -252,6 +255,16 @@ fn describe_problem(problem: &Problem) -> String {
         Problem::MissingProperties(names) => format!("Missing required fields: {}", names.join(", ")),
         Problem::MissingFrontmatter(names) => format!("Missing frontmatter: {}", names.join(", ")),
         Problem::Lesson(warning) => describe_lesson_warning(warning),
+        Problem::TooManyRules(count) => {
+            format!("Too many rules: a briefing has no room for the text of {count}; shorten or retract some")
+        }
+        Problem::InvalidPattern(pattern) => format!(
+            "The rule's pattern `{}` stops nothing: give one command, or edit:GLOB",
+            lines::shorten(pattern, 120)
+        ),
+        Problem::MisplacedRule => {
+            "This rule is not in force: move it to the project's note of lessons".to_owned()
+        }
         Problem::Secret(kind) => format!("Secret ({kind}): revoke it, since git keeps what is removed"),
         Problem::Orphan { has_links: true } => "Orphan: nothing links to it".to_owned(),
         Problem::Orphan { has_links: false } => "Orphan: no links to it or from it".to_owned(),

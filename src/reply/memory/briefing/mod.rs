@@ -1,49 +1,38 @@
-//! Renders a briefing as one short reply. `project_blocks` lists its headings with their content, and `lay_out` divides
-//! the budget among the blocks that can be cut, which `sections.rs` renders at any length. Read `render` first.
+//! Renders a briefing as one short reply. `project_blocks` lists its headings with their content, and `layout.rs` divides
+//! the room among the blocks that can be cut, which `sections.rs` and `memories.rs` render at any length. Read `render`
+//! first.
 
+mod layout;
+mod memories;
 mod sections;
 
-use self::sections::SectionRenderer;
+use self::layout::{BlockContent, BriefingBlock, MAX_CHARS, lay_out};
+use self::sections::{SectionRenderer, has_only_title};
 use crate::clock;
 use crate::markdown::parse::status_words::Retirement;
-use crate::memory::briefing::{Advice, Briefing, MetaNotes, ProjectBriefing, SectionNote, SectionResult};
+use crate::memory::briefing::{
+    Activity, Advice, Briefing, LessonsSection, MetaNotes, ProjectBriefing, SectionResult,
+};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::rows_within;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::read::listing;
 use crate::reply::status::health;
-use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
-use crate::vault::{NotePath, Project, Section};
+use crate::vault::{NotePath, Section};
 use crate::workspace::last_words::LastWords;
 
-const MAX_CHARS: usize = 6000;
 /// The budget for the list of projects, which leaves space for the lines around it.
 const PROJECT_LIST_CHARS: usize = MAX_CHARS - 200;
 /// The weights by which fitted blocks share the budget: major for the project's notes, and minor for those of `_meta`.
 const MAJOR_WEIGHT: usize = 2;
 const MINOR_WEIGHT: usize = 1;
-
-/// One heading of a briefing, with its content.
-struct BriefingBlock<'a> {
-    heading: &'static str,
-    content: BlockContent<'a>,
-}
-
-enum BlockContent<'a> {
-    /// A short text, which is shown in full. An empty text omits the heading too.
-    Whole(String),
-    /// A note that is cut to its share of the budget, and the weight of that share.
-    Fitted(SectionRenderer<'a>, usize),
-}
-
-impl BlockContent<'_> {
-    /// Content that omits its block from the briefing.
-    fn omitted() -> Self {
-        Self::Whole(String::new())
-    }
-}
+const RULES_HEADING: &str = "The User's Rules";
+const INDEX_HEADING: &str = "Other Lessons and Decisions";
+/// Some clients show a model no tool at a session's start, so the briefing names the one that matters most.
+const HOW_TO_USE: &str = "\n\nThe tool capture_lesson opens a lesson or decision by its title (`find`). Use it too, to keep \
+     each rule that the user states (`rule`, `stops`) and each error that you solve (`error`).";
 
 /// Renders `briefing`. The reply is empty if there is nothing to say.
 pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
@@ -51,13 +40,28 @@ pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
         Briefing::ForProject(briefing) => {
             let slug = lines::shorten(&lines::one_line(&briefing.project.slug), 100);
             let header = format!("# Session Briefing — {slug}\n{}", today_line());
-            lay_out(header, &project_blocks(briefing, audience))
+            lay_out(&header, &project_blocks(briefing, audience), audience.pick(HOW_TO_USE, ""), audience)
         }
         Briefing::General(meta, advice) => {
-            let reply = lay_out(general_header(*advice), &meta_blocks(meta.as_deref(), audience));
-            let has_content = *advice == Advice::HowToStart || !reply.shown.is_empty();
-            if has_content { reply } else { Reply::default() }
+            let mut blocks = Vec::new();
+            if let Some((meta, memories)) = meta.as_deref() {
+                blocks.push(BriefingBlock {
+                    heading: RULES_HEADING,
+                    content: BlockContent::Rules(&memories.rules),
+                });
+                blocks.extend(meta_blocks(Some(meta), true, audience));
+                blocks.push(BriefingBlock { heading: INDEX_HEADING, content: BlockContent::Index(memories) });
+            }
+            let header = general_header(*advice);
+            let reply = lay_out(&header, &blocks, "", audience);
+            if *advice == Advice::HowToStart || reply.text != header { reply } else { Reply::default() }
         }
+        Briefing::RulesOnly(rules) => lay_out(
+            "",
+            &[BriefingBlock { heading: RULES_HEADING, content: BlockContent::Rules(rules) }],
+            "",
+            audience,
+        ),
         Briefing::NoProject(projects) => {
             let retry_advice = audience.pick("Call again with `project`", "Run it again with a project");
             let next_step = audience.pick("see vault_list", "see hive-vault health");
@@ -85,60 +89,89 @@ fn today_line() -> String {
     format!("Today is {}.", clock::today())
 }
 
-/// The blocks of a project's briefing, in display order. What a session needs to continue the work comes first.
+/// The blocks of a project's briefing, in display order. The rules come first, and then what a session needs to continue
+/// the work.
 fn project_blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<BriefingBlock<'_>> {
-    let project = &briefing.project;
     let last_words = briefing.last_words.as_ref().map(render_last_words).unwrap_or_default();
     let handoff = match &briefing.handoffs {
         Some(note) => {
-            let renderer = SectionRenderer::new(note, project, Section::Handoff, audience);
-            BlockContent::Fitted(renderer.for_branch(briefing.branch.as_deref()), MAJOR_WEIGHT)
+            let renderer = SectionRenderer::new(note, &briefing.project, Section::Handoff, audience)
+                .terse(is_terse(briefing));
+            BlockContent::Note(
+                renderer.preferring(briefing.own_handoff, briefing.branch.as_deref()),
+                MAJOR_WEIGHT,
+            )
         }
         None => BlockContent::omitted(),
     };
     let (active_tasks, main_note_tasks) = task_contents(briefing, audience);
-    let [standing_rules, meta_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
+    let [standing_rules, meta_lessons] = meta_blocks(briefing.meta.as_ref(), is_terse(briefing), audience);
+    let activity =
+        briefing.activity.as_ref().map(|activity| render_activity(activity, &briefing.project.folder));
     let block = |heading, content| BriefingBlock { heading, content };
     vec![
+        block(RULES_HEADING, BlockContent::Rules(&briefing.memories.rules)),
         block("Last Words", BlockContent::Whole(last_words)),
         block("Hand-off", handoff),
         block("Active Tasks", active_tasks),
         block("Tasks in the Main Note", main_note_tasks),
         standing_rules,
         block("Context", context_content(briefing, audience)),
-        block("Recent Lessons", section_content(&briefing.lessons, project, Section::Lessons, audience)),
+        block("Recent Lessons", lessons_content(briefing, audience)),
         meta_lessons,
+        block(INDEX_HEADING, BlockContent::Index(&briefing.memories)),
         block("Most Used Notes", BlockContent::Whole(render_most_used(briefing, audience))),
-        block("Recent Vault Activity", BlockContent::Whole(render_activity(briefing))),
+        block("Recent Vault Activity", BlockContent::Whole(activity.unwrap_or_default())),
         block("Project Health", BlockContent::Whole(render_health(briefing, audience))),
     ]
 }
 
-/// The content for `section` of `project`: its `note`, or a short text if that is missing or could not be read.
+/// Whether `briefing` comes from a hook, and so leaves out what is empty.
+fn is_terse(briefing: &ProjectBriefing) -> bool {
+    briefing.activity.is_none()
+}
+
+/// The content for `section` of the project: its `note`, or a short text if that is missing or could not be read.
 fn section_content<'a>(
     note: &'a SectionResult,
-    project: &Project,
+    briefing: &ProjectBriefing,
     section: Section,
     audience: Audience,
 ) -> BlockContent<'a> {
     match note {
         Ok(Some(note)) => {
-            BlockContent::Fitted(SectionRenderer::new(note, project, section, audience), MAJOR_WEIGHT)
+            let renderer = SectionRenderer::new(note, &briefing.project, section, audience);
+            BlockContent::Note(renderer.terse(is_terse(briefing)), MAJOR_WEIGHT)
         }
+        Ok(None) if is_terse(briefing) => BlockContent::omitted(),
         Ok(None) => BlockContent::Whole("None yet.".to_owned()),
         Err(error) => BlockContent::Whole(lines::shorten(&error.cause, 200)),
+    }
+}
+
+/// The content of the block of the project's newest lessons.
+fn lessons_content(briefing: &ProjectBriefing, audience: Audience) -> BlockContent<'_> {
+    match &briefing.lessons {
+        LessonsSection::Newest(newest) if newest.is_empty() && !is_terse(briefing) => {
+            let has_rules = !briefing.memories.rules.whole.is_empty();
+            BlockContent::Whole(
+                if has_rules { "None besides the rules." } else { "None current." }.to_owned(),
+            )
+        }
+        LessonsSection::Newest(newest) => BlockContent::Lessons(newest, MAJOR_WEIGHT),
+        LessonsSection::Undivided(note) => section_content(note, briefing, Section::Lessons, audience),
     }
 }
 
 /// The contents of the two task blocks: first that of the tasks note, then that of the main note's open tasks.
 /// Without a tasks note, the main note's tasks take the first block.
 fn task_contents(briefing: &ProjectBriefing, audience: Audience) -> (BlockContent<'_>, BlockContent<'_>) {
-    let tasks_note_content = section_content(&briefing.tasks, &briefing.project, Section::Tasks, audience);
+    let tasks_note_content = section_content(&briefing.tasks, briefing, Section::Tasks, audience);
     if let Some(main_note) = &briefing.main_note {
         let renderer =
             SectionRenderer::new(main_note, &briefing.project, Section::Tasks, audience).addressed_by_path();
         if renderer.has_open_tasks() {
-            let main_note_content = BlockContent::Fitted(renderer, MAJOR_WEIGHT);
+            let main_note_content = BlockContent::Note(renderer.terse(is_terse(briefing)), MAJOR_WEIGHT);
             if matches!(briefing.tasks, Ok(None)) {
                 return (main_note_content, BlockContent::omitted());
             }
@@ -156,37 +189,28 @@ fn context_content(briefing: &ProjectBriefing, audience: Audience) -> BlockConte
         && (main_note.path == context_note.path || has_only_title(context_note))
     {
         let renderer = SectionRenderer::new(main_note, &briefing.project, Section::Context, audience);
-        return BlockContent::Fitted(renderer.addressed_by_path().without_tasks(), MAJOR_WEIGHT);
+        return BlockContent::Note(
+            renderer.addressed_by_path().without_tasks().terse(is_terse(briefing)),
+            MAJOR_WEIGHT,
+        );
     }
-    section_content(&briefing.context, &briefing.project, Section::Context, audience)
+    section_content(&briefing.context, briefing, Section::Context, audience)
 }
 
-/// Whether the note has no text after its frontmatter, apart from at most one opening heading.
-fn has_only_title(SectionNote { text, document, .. }: &SectionNote) -> bool {
-    let content_start = match document.headings.first() {
-        Some(title) if text[document.body_start..title.start].trim().is_empty() => title.body.start,
-        _ => document.body_start,
-    };
-    text[content_start..].trim().is_empty()
-}
-
-/// The blocks for the standing rules and for the lessons of `_meta`, in that order. A block is omitted if its note is
-/// missing, or has no current lesson.
-fn meta_blocks<'a>(meta: Option<&'a MetaNotes>, audience: Audience) -> [BriefingBlock<'a>; 2] {
+/// The blocks for the standing rules and for the lessons of `_meta`, in that order.
+fn meta_blocks<'a>(
+    meta: Option<&'a MetaNotes>,
+    is_terse: bool,
+    audience: Audience,
+) -> [BriefingBlock<'a>; 2] {
     let mut rules = BlockContent::omitted();
     let mut lessons = BlockContent::omitted();
     if let Some(meta) = meta {
-        let fitted = |note, section| {
-            BlockContent::Fitted(SectionRenderer::new(note, &meta.project, section, audience), MINOR_WEIGHT)
-        };
         if let Some(note) = &meta.rules {
-            rules = fitted(note, Section::Context);
+            let renderer = SectionRenderer::new(note, &meta.project, Section::Context, audience);
+            rules = BlockContent::Note(renderer.terse(is_terse), MINOR_WEIGHT);
         }
-        if let Some(note) = &meta.lessons
-            && !note.newest_lessons.is_empty()
-        {
-            lessons = fitted(note, Section::Lessons);
-        }
+        lessons = BlockContent::Lessons(&meta.newest_lessons, MINOR_WEIGHT);
     }
     [
         BriefingBlock { heading: "Standing Rules", content: rules },
@@ -194,60 +218,12 @@ fn meta_blocks<'a>(meta: Option<&'a MetaNotes>, audience: Audience) -> [Briefing
     ]
 }
 
-/// Renders `header` and `blocks` within [`MAX_CHARS`]. The header, the headings and the whole blocks are paid for
-/// first, and the rest of the budget is divided among the fitted blocks by their weights.
-fn lay_out(header: String, blocks: &[BriefingBlock]) -> Reply {
-    let mut fixed_chars = header.chars().count();
-    let mut renderers = Vec::new();
-    let mut requests = Vec::new();
-    for BriefingBlock { heading, content } in blocks {
-        match content {
-            BlockContent::Whole(text) => fixed_chars += under_heading(heading, text).chars().count(),
-            BlockContent::Fitted(renderer, weight) => {
-                fixed_chars += heading_line(heading).len();
-                let need = renderer.render_within(MAX_CHARS).text.chars().count();
-                requests.push(BudgetRequest { full_length: need, weight: *weight });
-                renderers.push(renderer);
-            }
-        }
-    }
-
-    let mut reply = Reply::from_text(header);
-    let render_share = |index: usize, share| {
-        let fitted = renderers[index].render_within(share);
-        reply.memory_hashes.extend(fitted.lesson_hashes);
-        fitted.text
-    };
-    let mut fitted_texts =
-        budget::divide(MAX_CHARS.saturating_sub(fixed_chars), &requests, render_share).into_iter();
-
-    for BriefingBlock { heading, content } in blocks {
-        match content {
-            BlockContent::Whole(text) => reply.text += &under_heading(heading, text),
-            BlockContent::Fitted(renderer, _) => {
-                let text = fitted_texts.next().unwrap_or_default();
-                reply.shown.push(renderer.shown_by(&text));
-                reply.text += &under_heading(heading, &text);
-            }
-        }
-    }
-    reply
-}
-
-fn heading_line(heading: &str) -> String {
-    format!("\n\n## {heading}\n")
-}
-
-/// `text` under a second-level `heading`, or the empty string if `text` is empty.
-fn under_heading(heading: &str, text: &str) -> String {
-    if text.is_empty() { String::new() } else { heading_line(heading) + text }
-}
-
 /// Renders an earlier session's last message as a block quote, after a line with its branch and time.
-fn render_last_words(LastWords { time, branch, text, .. }: &LastWords) -> String {
+fn render_last_words(LastWords { time, branch, text, postscript, .. }: &LastWords) -> String {
     let time = clock::local_time(time / 1000).strftime("%Y-%m-%d %H:%M");
     let branch =
         branch.as_ref().map_or(String::new(), |branch| format!(" on `{}`", lines::shorten(branch, 100)));
+    let text = if postscript.is_empty() { text } else { &format!("{text}\n[…]\n{postscript}") };
     let non_blank = lines::of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
     let quoted: Vec<_> = non_blank.map(|line| format!("> {line}")).collect();
     format!("An earlier session{branch} stopped at {time}, saying:\n{}", quoted.join("\n"))
@@ -263,13 +239,12 @@ fn render_most_used(briefing: &ProjectBriefing, audience: Audience) -> String {
     rows_within(&rows, 500, "note", audience.pick("see vault_list", "these are used most"))
 }
 
-/// Renders one row for each of the project's latest commits. Commits that name a retired lesson are omitted, and paths
-/// are shown without the project's folder.
-fn render_activity(briefing: &ProjectBriefing) -> String {
-    let Some(commits) = &briefing.commits else { return "The vault is not in git.".to_owned() };
-    let folder_prefix = format!("{}/", briefing.project.folder);
+/// Renders one row for each of the project's latest commits, whose paths are shown without the project's `folder`.
+fn render_activity(activity: &Activity, folder: &str) -> String {
+    let Some(commits) = &activity.commits else { return "The vault is not in git.".to_owned() };
+    let folder_prefix = format!("{folder}/");
     let mut rows = Vec::new();
-    for commit in commits.iter().filter(|commit| !briefing.names_retired_lesson(&commit.subject)) {
+    for commit in commits {
         let subject = lines::shorten(&commit.subject.replace(&folder_prefix, ""), 100);
         rows.push(format!("- {} {subject}", clock::local_time(commit.time).date()));
     }
@@ -279,19 +254,21 @@ fn render_activity(briefing: &ProjectBriefing) -> String {
 
 /// Renders the project's numbers of notes and stale notes, its shadowed notes, and the vault's alerts.
 fn render_health(briefing: &ProjectBriefing, audience: Audience) -> String {
-    let ProjectBriefing { project, note_count, stale_count, alerts, .. } = briefing;
-    let mut text = format!("- Files: {note_count} in {}/", lines::shorten(&project.folder, 150));
-    if *stale_count > 0 {
-        text += &format!("\n- Stale: {stale_count}");
+    let mut rows = Vec::new();
+    if let Some(Activity { note_count, stale_count, .. }) = &briefing.activity {
+        rows.push(format!("- Files: {note_count} in {}/", lines::shorten(&briefing.project.folder, 150)));
+        if *stale_count > 0 {
+            rows.push(format!("- Stale: {stale_count}"));
+        }
     }
     for note in &briefing.shadowed {
-        text += &format!(
-            "\n- Not shown, since the note with the plain name wins: {}",
-            lines::shorten(note.as_str(), 200)
-        );
+        rows.push(format!(
+            "- Not shown, since the note with the plain name wins: {}",
+            lines::shorten(note, 200)
+        ));
     }
-    for alert in alerts {
-        text += &format!("\n{}", lines::shorten(&health::render_alert(alert, audience), 300));
+    for alert in &briefing.alerts {
+        rows.push(lines::shorten(&health::render_alert(alert, audience), 300));
     }
-    text
+    rows.join("\n")
 }

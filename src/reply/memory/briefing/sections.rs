@@ -11,9 +11,7 @@ use crate::memory::briefing::SectionNote;
 use crate::memory::briefing::agenda::{self, OpenTask};
 use crate::memory::shown::Shown;
 use crate::reply::layout::audience::Audience;
-use crate::reply::layout::caveats;
 use crate::reply::layout::page::{counted, rows_within};
-use crate::search::AnnotatedLesson;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 use crate::vault::{Project, Section};
@@ -24,20 +22,6 @@ const MAX_TASK_CHARS: usize = 600;
 /// The first hand-off's share of the budget, where a second one has 1.
 const FIRST_HANDOFF_WEIGHT: usize = 3;
 
-/// The part of a note that fits in the briefing.
-#[derive(Clone, Default)]
-pub struct FittedText {
-    pub text: String,
-    /// The hashes of the lessons that `text` gives in full.
-    pub lesson_hashes: Vec<u64>,
-}
-
-impl From<String> for FittedText {
-    fn from(text: String) -> Self {
-        Self { text, lesson_hashes: Vec::new() }
-    }
-}
-
 /// Renders a section's note at any length.
 pub struct SectionRenderer<'a> {
     note: &'a SectionNote,
@@ -47,6 +31,10 @@ pub struct SectionRenderer<'a> {
     how_to_read: String,
     /// The branch that the client works on.
     branch: Option<&'a str>,
+    /// The position of the session's own hand-off, counted from the newest.
+    own_handoff: Option<usize>,
+    /// Whether counts are left out, and a note without content renders as no text.
+    is_terse: bool,
     /// Whether the note's open tasks are omitted from its text, since the briefing lists them under their own heading.
     omits_tasks: bool,
 }
@@ -63,7 +51,16 @@ impl<'a> SectionRenderer<'a> {
             format!("vault_query project={quoted} section={name}"),
             format!("hive-vault read -p {quoted} --section {name}"),
         );
-        Self { note, section, audience, how_to_read, branch: None, omits_tasks: false }
+        Self {
+            note,
+            section,
+            audience,
+            how_to_read,
+            branch: None,
+            own_handoff: None,
+            is_terse: false,
+            omits_tasks: false,
+        }
     }
 
     /// Makes truncation notices refer to the note by its path, for a note that the section's name may not lead to.
@@ -84,28 +81,33 @@ impl<'a> SectionRenderer<'a> {
         self.note.document.tasks.iter().any(Task::is_open)
     }
 
-    /// Prefers the hand-off that was left on `branch`.
-    pub fn for_branch(self, branch: Option<&'a str>) -> Self {
-        Self { branch, ..self }
+    /// Prefers the session's `own_handoff`, and then the one that was left on `branch`.
+    pub fn preferring(self, own_handoff: Option<usize>, branch: Option<&'a str>) -> Self {
+        Self { own_handoff, branch, ..self }
+    }
+
+    /// Leaves out counts and remarks on empty notes, if `is_terse`.
+    pub fn terse(self, is_terse: bool) -> Self {
+        Self { is_terse, ..self }
     }
 
     /// Renders as much of the note as fits in `budget` characters, including the notice of what was cut.
-    pub fn render_within(&self, budget: usize) -> FittedText {
-        let document = &self.note.document;
+    pub fn render_within(&self, budget: usize) -> String {
         let render = |budget| match self.section {
-            Section::Tasks if !document.tasks.is_empty() => self.render_tasks(budget).into(),
-            Section::Lessons if !document.lessons.is_empty() => self.render_lessons(budget),
-            Section::Handoff => self.render_handoffs(budget).into(),
-            _ => self.render_opening(budget).into(),
+            Section::Tasks if !self.note.document.tasks.is_empty() => self.render_tasks(budget),
+            Section::Handoff => self.render_handoffs(budget),
+            _ if self.is_terse && has_only_title(self.note) => String::new(),
+            _ => self.render_opening(budget),
         };
-        let fitted: FittedText = render(budget);
-        if fitted.text.chars().count() <= budget {
-            return fitted;
+        let text = render(budget);
+        if text.chars().count() <= budget {
+            return text;
         }
         // A truncation notice can push the text over the budget, so the second attempt leaves space for one.
-        let mut shorter = render(budget.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count()));
-        shorter.text = lines::shorten(&shorter.text, budget);
-        shorter
+        lines::shorten(
+            &render(budget.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count())),
+            budget,
+        )
     }
 
     /// What the `rendered` text shows of the note: its whole body if no line is missing or masked, or else an extract.
@@ -133,7 +135,7 @@ impl<'a> SectionRenderer<'a> {
         let source = self.source_for_briefing(range);
         let all_lines = visible_lines(&source);
         if all_lines.is_empty() {
-            return "Empty.".to_owned();
+            return if self.is_terse { "" } else { "Empty." }.to_owned();
         }
         let full_text = all_lines.join("\n");
         if full_text.chars().count() <= budget {
@@ -179,17 +181,17 @@ impl<'a> SectionRenderer<'a> {
         source
     }
 
-    /// Renders the newest hand-off on the client's branch, and then the newest of all if that is a different one. A
+    /// Renders the preferred hand-off, and then the newest of all if that is a different one. A
     /// note without hand-offs is rendered as plain text.
     fn render_handoffs(&self, total_budget: usize) -> String {
-        let newest_first = handoffs::find_all(&self.note.text, &self.note.document.headings);
+        let newest_first = self.note.handoffs();
         if newest_first.is_empty() {
             return self.render_opening(total_budget);
         }
         let is_on_branch = |handoff: &handoffs::Handoff| {
             self.branch.is_some() && handoff.signature.branch.as_deref() == self.branch
         };
-        let chosen = match newest_first.iter().position(is_on_branch) {
+        let chosen = match self.own_handoff.or(newest_first.iter().position(is_on_branch)) {
             None | Some(0) => vec![&newest_first[0]],
             Some(index) => vec![&newest_first[index], &newest_first[0]],
         };
@@ -207,7 +209,7 @@ impl<'a> SectionRenderer<'a> {
             });
         }
         let mut text = budget::divide(total_budget, &requests, render_chosen).concat();
-        if newest_first.len() > chosen.len() {
+        if newest_first.len() > chosen.len() && !self.is_terse {
             text += &format!("({} earlier in {})", newest_first.len() - chosen.len(), self.note.path);
         }
         text.trim_end().to_owned()
@@ -217,6 +219,9 @@ impl<'a> SectionRenderer<'a> {
     fn render_tasks(&self, budget: usize) -> String {
         let rows = self.open_task_rows();
         let mut text = rows_within(&rows, budget, "open task", &self.how_to_read);
+        if self.is_terse {
+            return text;
+        }
         if rows.is_empty() {
             text += "None open.";
         }
@@ -254,48 +259,20 @@ impl<'a> SectionRenderer<'a> {
         }
         rows
     }
+}
 
-    /// Renders the newest lessons in full while they fit in `budget`, followed by the number of older ones. A lesson
-    /// that is too long is shown by its heading only.
-    fn render_lessons(&self, mut budget: usize) -> FittedText {
-        let note = self.note;
-        if note.newest_lessons.is_empty() {
-            return "None current.".to_owned().into();
-        }
-        let mut rows = Vec::new();
-        let mut lesson_hashes = Vec::new();
-        for AnnotatedLesson { lesson, code_changes: code, .. } in &note.newest_lessons {
-            let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
-            if let Some(caveat) = caveats::of_code_changes(code) {
-                row += &format!("\n({caveat})");
-            }
-            if row.chars().count() >= budget {
-                let argument = self.audience.pick("`heading`", "--heading");
-                row = format!(
-                    "- {} [truncated: read it with {argument}]",
-                    lines::shorten(&lesson.heading, 100)
-                );
-            } else {
-                lesson_hashes.push(lesson.hash(&note.text));
-            }
-            let Some(remaining) = budget.checked_sub(row.chars().count() + 1) else { break };
-            budget = remaining;
-            rows.push(row);
-        }
-        let current_count = note.document.lessons.iter().filter(|lesson| lesson.is_current()).count();
-        if rows.len() < current_count {
-            let older = counted(current_count - rows.len(), "older lesson");
-            let next_step =
-                self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
-            rows.push(format!("[truncated: {older}; {next_step}]"));
-        }
-        FittedText { text: rows.join("\n"), lesson_hashes }
-    }
+/// Whether the note has no text after its frontmatter, apart from at most one opening heading.
+pub fn has_only_title(SectionNote { text, document, .. }: &SectionNote) -> bool {
+    let content_start = match document.headings.first() {
+        Some(title) if text[document.body_start..title.start].trim().is_empty() => title.body.start,
+        _ => document.body_start,
+    };
+    text[content_start..].trim().is_empty()
 }
 
 /// Whether `rendered` contains every non-blank line of `body` apart from its title, so that it counts as reading the
 /// whole note. Heading marks and surrounding spaces are ignored.
-fn contains_every_line(rendered: &str, body: &str) -> bool {
+pub fn contains_every_line(rendered: &str, body: &str) -> bool {
     fn content_of(line: &str) -> &str {
         line.trim_start_matches(['#', ' ']).trim()
     }

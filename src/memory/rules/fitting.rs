@@ -1,0 +1,102 @@
+//! Fits a project's rules into the room that a briefing has for them. Briefings show the result, and the health report says
+//! if it falls short.
+
+use std::cmp::Reverse;
+
+use crate::markdown::lessons::fields_in;
+use crate::markdown::lessons::rule::is_plain_applies_line;
+use crate::markdown::parse::tags::LESSON_TAGS;
+use crate::markdown::visible_lines;
+use crate::memory::sources::{Memory, OpenMemory};
+use crate::text::lines;
+use crate::workspace::Call;
+
+/// The room for all rules, which leaves a little of a briefing for the rest.
+const MAX_SIZE: Size = Size { chars: 5200, bytes: 8600 };
+/// What the marks and line breaks around one rule take.
+const MARKUP_CHARS: usize = 6;
+/// More rules would not fit even as titles.
+const MAX_RULES: usize = 300;
+/// The length of a title that stands in for its rule.
+const MAX_TITLE_CHARS: usize = 120;
+
+/// The rules as a briefing gives them.
+#[derive(Default)]
+pub struct FittedRules {
+    /// The rules that are given whole, each with its text below the title.
+    pub whole: Vec<(OpenMemory, String)>,
+    /// The rules for which a title stands in, each with that title.
+    pub titles: Vec<(OpenMemory, String)>,
+    /// How many rules have no room at all.
+    pub omitted: usize,
+}
+
+/// A length by both of the measures that clients limit.
+#[derive(Clone, Copy)]
+struct Size {
+    chars: usize,
+    bytes: usize,
+}
+
+impl FittedRules {
+    /// Fits `rules`, whose order is kept. Titles stand in for the longest ones, and if that is not enough, the last ones
+    /// are omitted.
+    pub fn new(call: &Call, rules: &[Memory]) -> Self {
+        let opened: Vec<_> = rules.iter().take(MAX_RULES).filter_map(|rule| rule.open(call)).collect();
+        let texts: Vec<_> = opened.iter().map(text_of).collect();
+        let titles: Vec<_> = opened.iter().map(|rule| lines::shorten(&rule.title, MAX_TITLE_CHARS)).collect();
+        let mut sizes: Vec<_> =
+            opened.iter().zip(&texts).map(|(rule, text)| Size::of(&[&rule.title, text])).collect();
+        let mut is_whole = vec![true; opened.len()];
+
+        let mut longest_first: Vec<_> = (0..opened.len()).collect();
+        longest_first.sort_by_key(|index| Reverse(sizes[*index].chars));
+        for index in longest_first {
+            if fit_together(&sizes) {
+                break;
+            }
+            sizes[index] = Size::of(&[&titles[index]]);
+            is_whole[index] = false;
+        }
+        while !fit_together(&sizes) {
+            sizes.pop();
+        }
+
+        let mut fitted = Self { omitted: rules.len() - sizes.len(), ..Self::default() };
+        for (index, rule) in opened.into_iter().enumerate().take(sizes.len()) {
+            if is_whole[index] {
+                fitted.whole.push((rule, texts[index].clone()));
+            } else {
+                fitted.titles.push((rule, titles[index].clone()));
+            }
+        }
+        fitted
+    }
+
+    /// How many rules are not given whole.
+    pub fn shortfall(&self) -> usize {
+        self.titles.len() + self.omitted
+    }
+}
+
+impl Size {
+    /// The size of one rule that consists of these `parts`.
+    fn of(parts: &[&str]) -> Self {
+        Self {
+            chars: MARKUP_CHARS + parts.iter().map(|part| part.chars().count()).sum::<usize>(),
+            bytes: MARKUP_CHARS + parts.iter().map(|part| part.len()).sum::<usize>(),
+        }
+    }
+}
+
+fn fit_together(sizes: &[Size]) -> bool {
+    sizes.iter().map(|size| size.chars).sum::<usize>() <= MAX_SIZE.chars
+        && sizes.iter().map(|size| size.bytes).sum::<usize>() <= MAX_SIZE.bytes
+}
+
+/// The text of `rule` without the lines that tell a model nothing: empty fields, tags, and that it always applies.
+fn text_of(rule: &OpenMemory) -> String {
+    let mut text_lines: Vec<_> = fields_in(rule.shown_text()).into_iter().flat_map(visible_lines).collect();
+    text_lines.retain(|line| !line.starts_with(LESSON_TAGS) && !is_plain_applies_line(line));
+    text_lines.join("\n")
+}
