@@ -10,6 +10,7 @@ mod hook;
 mod import;
 mod index;
 mod init;
+mod lessons;
 mod log;
 mod merge_driver;
 mod output;
@@ -60,6 +61,8 @@ enum Command {
     List(tools::ListCommand),
     /// Print a project's briefing
     Brief(tools::BriefCommand),
+    /// List a project's rules and lessons, or add or retract one
+    Lessons(lessons::LessonsCommand),
     /// Report on the vault, or list the findings of its checks
     Health(tools::HealthCommand),
     /// Show what each session changed
@@ -141,6 +144,7 @@ impl Command {
             Self::Read(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Brief(command) => command.run(),
+            Self::Lessons(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Undo(command) => command.run(),

@@ -90,6 +90,8 @@ pub struct EventOrigin {
     pub call_id: Option<String>,
     /// Whether the session is known to be a script's, which no person watches. Set only for a start or a stop.
     pub is_scripted: bool,
+    /// Whether the client can show a hook's line to its user.
+    pub shows_notices: bool,
     /// The hash of the event's bytes, which identifies a repeated delivery.
     pub fingerprint: u64,
 }

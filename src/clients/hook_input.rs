@@ -58,6 +58,7 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         folder: non_blank(envelope.cwd).or(non_blank(first_root)),
         call_id: non_blank(envelope.tool_use_id),
         is_scripted: false,
+        shows_notices: false,
         fingerprint: xxh3_64(input),
     };
     if let Some(kind) = cursor::HookInput::deserialize(&sent)?.into_kind() {
@@ -70,6 +71,7 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         }
         input => (input.into_kind(), OutputFormat::Claude { event_name }),
     };
+    origin.shows_notices = true;
     if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Stop(_))) {
         origin.is_scripted = claude::is_scripted_run()
             || envelope.transcript_path.as_deref().is_some_and(codex::is_scripted_run);

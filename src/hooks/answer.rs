@@ -9,11 +9,11 @@ use crate::clients::{HookAnswer, StartReason};
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::logging;
+use crate::logging::{self, LogError};
 use crate::memory::briefing::{Advice, Briefing, brief_for_hook, brief_for_subagent, last_words};
 use crate::memory::project::working_folder::is_same_codebase;
 use crate::memory::recall::recall;
-use crate::memory::shown;
+use crate::memory::{rules, shown};
 use crate::reply::memory::explanation;
 use crate::reply::{self, Audience, Reply};
 use crate::workspace::hook_state::{self, HookState, LoggedEvent};
@@ -24,7 +24,8 @@ use crate::workspace::{Call, Caller, Session, Workspace};
 pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<HookAnswer> {
     let is_enabled = event.trigger.is_enabled(&workspace.config);
     // A context reset is logged even if its hook is off, so that other hooks may offer their memories again.
-    if !is_enabled && !event.trigger.resets_context() {
+    let is_logged = is_enabled || event.trigger.resets_context();
+    if !is_logged && !event.can_notify_user() {
         return Ok(HookAnswer::SILENCE);
     }
     let session = Session::default();
@@ -33,7 +34,20 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     if let Trigger::Action { action, input_hash } = &event.trigger {
         return guard::answer(&call, event, action, *input_hash);
     }
-    Ok(HookAnswer::Remarks { context: context_for(&call, event)?, notice: None })
+    let context = if is_logged { context_for(&call, event)? } else { None };
+    let notice = if event.can_notify_user() {
+        announce_new_rules(&call).ok_or_log("no rule was announced").flatten()
+    } else {
+        None
+    };
+    Ok(HookAnswer::Remarks { context, notice })
+}
+
+/// The line that tells the user of the rules that are new, if there are any.
+fn announce_new_rules(call: &Call) -> Result<Option<String>> {
+    let new_rules = rules::take_unannounced(call)?;
+    call.view()?.check_private_unmoved()?;
+    Ok(reply::memory::rules::render_announcement(&new_rules))
 }
 
 /// The text to add to the model's context for `event`, if any. The event is logged, so that later hooks of the session do

@@ -50,6 +50,12 @@ impl Event {
         Some(Self { trigger, origin })
     }
 
+    /// Whether a line for the user, in answer to this event, reaches a person.
+    pub fn can_notify_user(&self) -> bool {
+        let is_between_turns = matches!(self.trigger, Trigger::Start(_) | Trigger::Stop(_));
+        is_between_turns && self.origin.shows_notices && !self.origin.is_scripted
+    }
+
     /// An event with `trigger`, in the process's working folder and in a session of its own.
     pub fn from_trigger(trigger: Trigger) -> Self {
         Self { trigger, origin: EventOrigin::default() }

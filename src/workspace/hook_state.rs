@@ -2,7 +2,7 @@
 //! hooks remember. They hold no text of a note or a prompt.
 
 use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ const LINE_HASHES_FOLDER: &str = "line-hashes";
 const SUCCESSOR_FILE: &str = "successor";
 /// The subfolder of a vault's state folder with a file for each client process, naming its latest session's folder.
 const CLIENTS_FOLDER: &str = "clients";
+/// The subfolder of a vault's state folder with an empty file for each rule that the user has been told of.
+const ANNOUNCED_FOLDER: &str = "announced";
 const EVENTS_FILE: &str = "events.jsonl";
 
 /// The kinds of event that hooks act on.
@@ -220,6 +222,20 @@ fn session_and_successors(call: &Call, id: &str) -> Vec<PathBuf> {
         folders.push(folder);
     }
     folders
+}
+
+/// Records that the user is being told of the rule that `name` identifies. False if that has happened before, also in a
+/// hook that runs at the same time.
+pub fn mark_announced(call: &Call, name: &str) -> Result<bool> {
+    let folder = vault_folder(call)?.join(ANNOUNCED_FOLDER);
+    let mark = folder.join(hashed_file_name(name));
+    if mark.exists() {
+        return Ok(false);
+    }
+    match files::create_private_folder(&folder).and_then(|()| fs::File::create_new(mark)) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        created => created.map(|_| true).cannot("record that a rule was announced"),
+    }
 }
 
 /// The events of the caller's session, read without taking the log's lock.

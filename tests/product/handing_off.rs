@@ -87,6 +87,6 @@ fn every_part_of_an_overfull_briefing_gets_room_and_says_what_is_left() {
     assert!(briefing.chars().count() <= 6000);
     let parts: Vec<_> = briefing.split("\n## ").skip(1).take(7).collect();
     assert!(parts[..6].iter().all(|part| part.contains("wörd")), "{briefing}");
-    // The index, which comes last, counts what the two blocks of lessons leave.
-    assert!([0, 1, 2, 3, 6].iter().all(|index| parts[*index].trim_end().ends_with(']')), "{briefing}");
+    assert!(parts[..4].iter().all(|part| part.trim_end().ends_with(']')), "{briefing}");
+    assert_has(parts[6], &["more lessons]"]);
 }

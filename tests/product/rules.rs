@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Client, Sandbox, assert_has};
 
@@ -121,4 +121,67 @@ fn the_exact_error_comes_before_a_lesson_that_only_mentions_it() {
     );
     assert_has(&session.fail("Traceback:\r\n    <stdin>\r\nKeyError: 'sku'"), &["Add the key"]);
     assert_eq!(session.fail("Exit code 1"), "");
+}
+
+#[test]
+fn the_user_is_told_of_a_new_rule_once_and_a_script_does_not_use_that_up() {
+    let (sandbox, code, mut server) = shop_and_server("");
+    let person = sandbox.session("one", &code);
+    let notice_of = |answer: Value| answer["systemMessage"].as_str().unwrap_or_default().to_owned();
+    server.ok("capture_lesson", json!({ "title": "Use uv", "stops": ["pip install"] }));
+    let stop = person.answer("Stop", json!({}));
+    let line = "hive-vault has a new rule: \"Use uv\" (stops `pip install`). To review or retract: hive-vault lessons";
+    assert_eq!(stop, json!({ "systemMessage": line }));
+    assert_eq!(person.answer("Stop", json!({})), Value::Null);
+
+    server.ok("capture_lesson", json!({ "title": "Tabs in Makefiles", "rule": true }));
+    let mut script = sandbox.session("two", &code);
+    script.variables.push(("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"));
+    for (session, event) in [(&script, "SessionStart"), (&script, "Stop"), (&person, "sessionStart")] {
+        assert_eq!(notice_of(session.answer(event, json!({}))), "", "{event}");
+    }
+    let notices =
+        ["three", "four"].map(|id| notice_of(sandbox.session(id, &code).answer("SessionStart", json!({}))));
+    assert!(
+        notices[0].contains("a new rule: \"Tabs in Makefiles\".") && notices[1].is_empty(),
+        "{notices:?}"
+    );
+}
+
+#[test]
+fn a_person_adds_lists_and_retracts_rules() {
+    let (sandbox, code, _) = shop_and_server("//- 00_meta/00-context.md\nBe brief.\n");
+    let variables = [("CLAUDE_PROJECT_DIR", code.to_str().unwrap())];
+    let run = |words: &[&str]| sandbox.run(&[&["lessons"], words].concat(), &variables);
+    assert_eq!(
+        run(&["add", "No deploys", "--text", "CI deploys.", "--stops", "fly deploy", "--strict"]).0,
+        0
+    );
+    assert_eq!(run(&["add", "No sudo", "--project", "_meta", "--rule"]).0, 0);
+    assert_eq!(run(&["add", "No deploys", "--text", "Other text."]).0, 1);
+    assert_eq!(run(&["add", "Broken", "--stops", "a && b"]).0, 2);
+
+    let session = sandbox.session("one", &code);
+    session.start("startup");
+    assert_has(&[session.run("fly deploy"), session.run("fly deploy")].concat(), &["CI deploys."]);
+    let listed: Value = serde_json::from_str(&run(&["--json"]).1).unwrap();
+    let row = |lesson: &Value| {
+        json!([lesson["title"], lesson["rule"], lesson["source"], lesson["shown"], lesson["stopped"]])
+    };
+    assert_eq!(
+        listed["lessons"].as_array().unwrap().iter().map(row).take(3).collect::<Value>(),
+        json!([
+            ["No deploys", true, LESSONS, 1, 2],
+            ["No sudo", true, "00_meta/90-lessons.md", 1, 0],
+            ["Clocks drift", false, LESSONS, 1, 0]
+        ])
+    );
+    assert_has(
+        &run(&[]).1,
+        &["2 rules and 2 lessons", "strictly stops `fly deploy`; shown 1 time; stopped 2 calls"],
+    );
+
+    assert_eq!(run(&["retract", "no deploys"]).0, 0);
+    assert_eq!(session.run("fly deploy"), "");
+    assert!(sandbox.is_clean());
 }

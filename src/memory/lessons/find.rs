@@ -220,7 +220,7 @@ fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<Fou
             continue;
         }
         let lessons = note.lessons();
-        let usage_by_heading = usage::by_heading(call, note.path());
+        let usage_by_heading = usage::usage_by_heading(call, note.path());
         for (index, lesson) in lessons.iter().enumerate() {
             if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {

@@ -21,4 +21,4 @@ pub use self::recording::{CaptureOutcome, record};
 pub use self::requester::Requester;
 pub use self::retirement::retract;
 pub use self::review::{LessonWarning, WarningReason, review};
-pub use self::usage::reinforce;
+pub use self::usage::{reinforce, usage_by_heading};

@@ -22,7 +22,7 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
 }
 
 /// The usage of each lesson in the note at `path`, by heading. Empty if the vault cannot be opened.
-pub(super) fn by_heading(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
+pub fn usage_by_heading(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
     let Ok(view) = call.view() else { return HashMap::new() };
     let project = view.project_at(folder_of(path));
     call.workspace.trackers.lessons.usage_by_heading(&view.tracker_names(&project))

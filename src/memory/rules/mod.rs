@@ -2,15 +2,20 @@
 //!
 //! `reading.rs` reads a project's rules, and `fitting.rs` fits them into a briefing.
 //! `guard.rs` finds those that an action would break, with the patterns of
-//! `patterns.rs` and the branch that `branches.rs` works out for each step of a command line. Read `guard.rs` first.
+//! `patterns.rs` and the branch that `branches.rs` works out for each step of a command line. `announcing.rs`
+//! and `listing.rs` show the user what rules there are. Read `guard.rs` first.
 
+mod announcing;
 mod branches;
 mod fitting;
 mod guard;
+mod listing;
 mod patterns;
 mod reading;
 
+pub use self::announcing::take_unannounced;
 pub use self::fitting::FittedRules;
 pub use self::guard::{Action, Violation, find_violations};
+pub use self::listing::{LessonList, ListedLesson, list};
 pub use self::patterns::{check_pattern, new_rule};
 pub use self::reading::rules_of;

@@ -1,0 +1,117 @@
+//! `lessons`: lists a project's rules and lessons, and lets a person add or retract one.
+
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+
+use super::output::{self, Format};
+use super::server;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::markdown::lessons::draft::LessonDraft;
+use crate::memory::lessons::{self, CaptureOutcome, Requester};
+use crate::memory::project::workplace::named_or_current;
+use crate::memory::rules;
+use crate::reply::{self, Audience, Outcome};
+use crate::vault::Project;
+use crate::workspace::{Call, Caller, Session};
+
+#[derive(Args)]
+pub struct LessonsCommand {
+    #[command(subcommand)]
+    change: Option<Change>,
+    /// The project, or _meta for all projects [default: that of the working folder]
+    #[arg(long, short, global = true, value_name = "NAME")]
+    project: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Change {
+    /// Record a lesson or a rule
+    Add(NewLesson),
+    /// Mark a lesson or a rule as no longer holding
+    Retract {
+        /// Its title
+        title: String,
+        /// Why it no longer holds
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+}
+
+#[derive(Args)]
+struct NewLesson {
+    /// One line that states it
+    title: String,
+    /// What to do
+    #[arg(long, allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Give it to every session
+    #[arg(long)]
+    rule: bool,
+    /// Make it a rule that denies this command, as in "git push --force", or edit:GLOB; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    stops: Vec<String>,
+    /// Deny them only on this branch; may be repeated
+    #[arg(long, value_name = "BRANCH")]
+    on_branch: Vec<String>,
+    /// Make it a rule that never gives way, and that no assistant can retract
+    #[arg(long)]
+    strict: bool,
+    /// Put it in the place of the lesson with this title, which may be the same
+    #[arg(long, value_name = "TITLE")]
+    replaces: Option<String>,
+}
+
+impl LessonsCommand {
+    /// Lists the project's lessons, or makes the change and prints its outcome.
+    pub fn run(self) -> Result<ExitCode> {
+        let workspace = server::open_workspace()?;
+        let session = Session::default();
+        let caller = Caller::at_command_line(&workspace.config);
+        let deadline = Deadline::after(workspace.config.tool_timeout);
+        let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
+        call.begin(None);
+        let project = named_or_current(&call, self.project.as_deref())
+            .inspect_err(|error| self.format.print_json_error(error))?;
+        let Some(change) = self.change else {
+            let reply = reply::memory::rules::render_list(&rules::list(&call, project)?);
+            if self.format.json {
+                output::print_json(&reply.into_json());
+            } else {
+                output::print_styled(&reply.text);
+            }
+            return Ok(ExitCode::SUCCESS);
+        };
+        workspace.config.check_writable()?;
+        let outcome = change.apply(&call, &project)?;
+        workspace.flush();
+        let was_saved = !matches!(outcome, Outcome::Captured(CaptureOutcome::NotSaved(_)));
+        output::print_styled(&outcome.render(Audience::Terminal)?.text);
+        Ok(if was_saved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+impl Change {
+    /// Records or retracts the lesson in `project`.
+    fn apply(self, call: &Call, project: &Project) -> Result<Outcome<'static>> {
+        match self {
+            Self::Add(new) => {
+                let draft = LessonDraft {
+                    title: new.title,
+                    solution: new.text.unwrap_or_default(),
+                    rule: rules::new_rule(new.rule, new.strict, &new.stops, &new.on_branch)?,
+                    ..LessonDraft::default()
+                };
+                lessons::record(call, project, draft, new.replaces.as_deref(), Requester::Person)
+                    .map(Outcome::Captured)
+            }
+            Self::Retract { title, reason } => {
+                lessons::retract(call, project, &title, &reason.unwrap_or_default(), Requester::Person)
+                    .map(Outcome::Changed)
+            }
+        }
+    }
+}

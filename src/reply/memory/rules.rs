@@ -1,0 +1,98 @@
+//! Renders what the user is told of rules: the line about new ones, and the list of rules and lessons.
+
+use serde_json::{Value, json};
+
+use crate::memory::rules::{LessonList, ListedLesson};
+use crate::memory::sources::Memory;
+use crate::reply::layout::labels::describe_stops;
+use crate::reply::layout::page::counted;
+use crate::reply::layout::rendered::Reply;
+use crate::secrets::without_secrets;
+use crate::text::lines;
+use crate::vault::folder_of;
+
+/// The most rules that one line names.
+const MAX_ANNOUNCED: usize = 3;
+const MAX_TITLE_CHARS: usize = 100;
+
+/// One line that tells the user of the `new_rules`. `None` if there are none.
+pub fn render_announcement(new_rules: &[Memory]) -> Option<String> {
+    let mut named = Vec::new();
+    for memory in new_rules.iter().take(MAX_ANNOUNCED) {
+        let title = lines::shorten(&without_secrets(&memory.title), MAX_TITLE_CHARS);
+        let stops =
+            memory.rule().and_then(describe_stops).map_or(String::new(), |stops| format!(" ({stops})"));
+        named.push(format!("\"{title}\"{stops}"));
+    }
+    let subject = match new_rules.len() {
+        0 => return None,
+        1 => "a new rule".to_owned(),
+        count => format!("{count} new rules"),
+    };
+    let more = if new_rules.len() > named.len() { ", …" } else { "" };
+    let line = format!(
+        "hive-vault has {subject}: {}{more}. To review or retract: hive-vault lessons",
+        named.join(", ")
+    );
+    // A client prints the line on the user's terminal.
+    Some(line.replace(char::is_control, " "))
+}
+
+/// Renders `list` for a terminal, with the same data as JSON.
+pub fn render_list(list: &LessonList) -> Reply {
+    let (rules, others): (Vec<_>, Vec<_>) = list.lessons.iter().partition(|lesson| lesson.rule.is_some());
+    let mut text = format!(
+        "# {}: {} and {}",
+        list.project.slug,
+        counted(rules.len(), "rule"),
+        counted(others.len(), "lesson")
+    );
+    for (heading, lessons) in [("Rules", rules), ("Lessons", others)] {
+        if !lessons.is_empty() {
+            text += &format!("\n\n## {heading}");
+        }
+        for lesson in lessons {
+            text += &format!("\n- {}", lesson.memory.title);
+            let remarks = remarks_on(lesson, &list.project.folder);
+            if !remarks.is_empty() {
+                text += &format!("\n  {}", remarks.join("; "));
+            }
+        }
+    }
+    text += "\n\n`hive-vault lessons add` records one, and `hive-vault lessons retract TITLE` ends one.";
+    let lessons: Vec<_> = list.lessons.iter().map(lesson_json).collect();
+    Reply {
+        data: Some(json!({ "project": list.project.label(), "lessons": lessons })),
+        ..Reply::from_text(text)
+    }
+}
+
+/// What `lesson` stops, its counts, and its note unless that is directly in the project's `folder`.
+fn remarks_on(lesson: &ListedLesson, folder: &str) -> Vec<String> {
+    let mut remarks = Vec::from_iter(lesson.rule.as_ref().and_then(describe_stops));
+    if lesson.shown > 0 {
+        remarks.push(format!("shown {}", counted(lesson.shown as usize, "time")));
+    }
+    if lesson.stopped > 0 {
+        remarks.push(format!("stopped {}", counted(lesson.stopped as usize, "call")));
+    }
+    if folder_of(lesson.memory.path().as_str()) != folder {
+        remarks.push(format!("in {}", lesson.memory.path()));
+    }
+    remarks
+}
+
+fn lesson_json(ListedLesson { memory, rule, shown, stopped }: &ListedLesson) -> Value {
+    let terms = rule.clone().unwrap_or_default();
+    json!({
+        "title": memory.title,
+        "date": memory.lesson().and_then(|lesson| lesson.date()).map(|date| date.to_string()),
+        "rule": rule.is_some(),
+        "strict": terms.is_strict,
+        "stops": terms.stops,
+        "on_branch": terms.branches,
+        "source": memory.path().as_str(),
+        "shown": shown,
+        "stopped": stopped,
+    })
+}
