@@ -16,7 +16,7 @@ use crate::deadline::{Deadline, supervisor};
 use crate::error::{Error, IoContext, Result};
 use crate::hooks::{self, Event, Trigger};
 use crate::logging::{self, LogError};
-use crate::memory::recall::Cue;
+use crate::memory::recall::{Cue, Prompt};
 use crate::memory::rules::Action;
 use crate::workspace::Workspace;
 
@@ -105,7 +105,7 @@ impl HookCommand {
         let absolute = |path: &PathBuf| vec![std::path::absolute(path).unwrap_or(path.clone())];
         let action = |action| Trigger::Action { action, input_hash: 0 };
         if let Some(prompt) = &self.prompt {
-            Some(Trigger::Cue(Cue::Prompt(prompt.clone())))
+            Some(Trigger::Cue(Cue::Prompt(Prompt::new(prompt, ""))))
         } else if let Some(file) = &self.file {
             Some(Trigger::Cue(Cue::Files(absolute(file))))
         } else if let Some(output) = &self.error {

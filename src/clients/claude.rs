@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::event::{EventKind, StartReason, non_blank};
 use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::prompt_text::PromptText;
 use super::tool_payload::ToolPayload;
 use crate::config;
 
@@ -71,7 +72,7 @@ impl HookInput {
         match self {
             Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
             Self::SubagentStart {} => Some(EventKind::SubagentStart),
-            Self::UserPromptSubmit { prompt } => non_blank(prompt).map(EventKind::Prompt),
+            Self::UserPromptSubmit { prompt } => PromptText::parse(&prompt?).map(EventKind::Prompt),
             Self::PreToolUse(tool) => Some(tool.into_before_event()),
             Self::PostToolUse(tool) => Some(tool.into_after_event()),
             Self::PostToolUseFailure { is_interrupt: Some(true), .. } => None,

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use super::prompt_text::PromptText;
+
 /// What has happened in a session.
 pub enum EventKind {
     /// The session has started or restarted.
@@ -9,7 +11,7 @@ pub enum EventKind {
     /// A subagent has started, with a context of its own.
     SubagentStart,
     /// The user has sent this prompt.
-    Prompt(String),
+    Prompt(PromptText),
     /// A tool is about to run. `input_hash` is the same for the same call, however the model describes it.
     BeforeTool { call: ToolCall, input_hash: u64 },
     /// A tool has run. There is a result only for a shell command.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::event::{EventKind, non_blank};
 use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::prompt_text::PromptText;
 use super::tool_payload::ToolPayload;
 use crate::config;
 
@@ -56,9 +57,7 @@ impl HookInput {
     /// What has happened, or `None` if hooks do not act on it.
     pub fn into_kind(self) -> Option<EventKind> {
         match self {
-            Self::BeforeAgent { prompt } => {
-                Some(EventKind::Prompt(typed_part(&non_blank(prompt)?).to_owned()))
-            }
+            Self::BeforeAgent { prompt } => PromptText::parse(&prompt?).map(EventKind::Prompt),
             Self::BeforeTool(tool) => Some(tool.into_before_event()),
             Self::AfterTool(tool) => Some(tool.into_after_event()),
             Self::AfterAgent { prompt_response } => Some(EventKind::Stop(non_blank(prompt_response))),
@@ -70,24 +69,4 @@ impl HookInput {
 /// The hook output that denies a tool call for `reason`.
 pub fn denial_output(reason: &str) -> Value {
     json!({ "decision": "deny", "reason": reason })
-}
-
-/// The user's own words. Run with `-p`, Gemini CLI puts the output of the start hooks in front of them.
-fn typed_part(prompt: &str) -> &str {
-    if prompt.starts_with("<hook_context>")
-        && let Some((_, typed)) = prompt.split_once("</hook_context>")
-    {
-        return typed.trim_start();
-    }
-    prompt
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_briefing_that_comes_back_is_no_part_of_the_prompt() {
-        assert_eq!(typed_part("<hook_context># Briefing\nRules</hook_context>\n\nWhy seven?"), "Why seven?");
-    }
 }

@@ -13,6 +13,7 @@ mod event;
 mod gemini;
 mod hook_input;
 mod profile;
+mod prompt_text;
 mod tool_payload;
 
 pub use self::event::{
@@ -20,6 +21,7 @@ pub use self::event::{
 };
 pub use self::hook_input::parse_hook_input;
 pub use self::profile::{HookLayout, HookSettings, Profile, Subscription};
+pub use self::prompt_text::PromptText;
 
 /// The other files in which a user may have registered the server by hand, with each client's name. The paths are
 /// relative to the home folder or the working folder.

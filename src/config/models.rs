@@ -17,6 +17,19 @@ pub struct Endpoint {
     pub key: Option<ApiKey>,
 }
 
+impl Endpoint {
+    /// Whether the server's address is a loopback one.
+    pub fn is_on_this_machine(&self) -> bool {
+        let Some(Ok(url)) = self.url.as_deref().map(url::Url::parse) else { return false };
+        match url.host() {
+            Some(url::Host::Domain(name)) => name == "localhost",
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}
+
 /// The providers that `delegate_task` can use.
 #[derive(Clone, Debug)]
 pub struct WorkerSettings {
@@ -79,5 +92,19 @@ impl Config {
     /// The endpoint of the embedding model. Without a URL, the model runs in this process.
     pub fn embedding_endpoint(&self) -> Endpoint {
         Endpoint::new(self.embed_base_url.as_ref(), &self.embed_model, self.embed_api_key.as_ref())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loopback_address_is_on_this_machine() {
+        let is_local = |url: &str| {
+            Endpoint { url: Some(url.to_owned()), model: String::new(), key: None }.is_on_this_machine()
+        };
+        assert!(["http://localhost:1/v1", "http://127.0.0.1", "http://[::1]:1"].into_iter().all(is_local));
+        assert!(!["https://localhost.example.com", "http://192.0.2.1"].into_iter().any(is_local));
     }
 }

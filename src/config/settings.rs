@@ -37,6 +37,8 @@ pub struct Config {
     pub hook_briefing: bool,
     /// Give the lessons and decisions that are relevant to a prompt.
     pub hook_prompt: bool,
+    /// Name the lessons and decisions that are only likely to bear on a short prompt.
+    pub hook_titles: bool,
     /// Give the lessons that cite a file.
     pub hook_file: bool,
     /// Give the lesson that mentions a failed command's error.
@@ -147,6 +149,7 @@ impl Default for Config {
 
             hook_briefing: true,
             hook_prompt: true,
+            hook_titles: true,
             hook_file: true,
             hook_failure: true,
             hook_guard: true,

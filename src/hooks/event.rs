@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::tool_cues::{cue_after, patched_files};
-use crate::clients::{EventKind, EventOrigin, ShellCommand, StartReason, ToolCall};
+use crate::clients::{EventKind, EventOrigin, PromptText, ShellCommand, StartReason, ToolCall};
 use crate::config::Config;
-use crate::memory::recall::Cue;
+use crate::memory::recall::{Cue, Prompt};
 use crate::memory::rules::Action;
 use crate::workspace::hook_state::TriggerKind;
 
@@ -37,7 +37,9 @@ impl Event {
         let working_folder = Path::new(origin.folder.as_deref().unwrap_or("."));
         let trigger = match kind {
             EventKind::SessionStart(reason) => Trigger::Start(reason),
-            EventKind::Prompt(prompt) => Trigger::Cue(Cue::Prompt(prompt)),
+            EventKind::Prompt(PromptText { typed, pasted }) => {
+                Trigger::Cue(Cue::Prompt(Prompt::new(&typed, &pasted)))
+            }
             EventKind::BeforeTool { call, input_hash } => {
                 Trigger::Action { action: action_of(call)?, input_hash }
             }

@@ -15,12 +15,13 @@ mod semantic;
 pub mod similarity;
 mod words;
 
+pub use self::index::segment::passage_key;
 pub use self::index::{Index, prebuild_segment};
 pub use self::rank::rank;
 pub use self::results::filter::{AllowedParts, Filter};
 pub use self::results::hit::{AnnotatedLesson, Excerpt, Hit, QueryAdjustments, SearchResults};
 pub use self::results::path_filter::{PathFilter, Paths};
-pub use self::semantic::{SemanticSearch, SemanticStatus};
+pub use self::semantic::{KeyCosines, SemanticSearch, SemanticStatus};
 use crate::error::{Error, Result};
 
 /// The longest regex, literal text or glob that is accepted.

@@ -210,3 +210,21 @@ fn the_newest_notes_are_embedded_first_and_help_before_the_rest_are() {
     let marker = sandbox.files_in(".cache").into_iter().filter(|file| file.ends_with("semantic.marker"));
     assert_eq!(marker.count(), 1);
 }
+
+#[test]
+fn a_prompt_gets_a_title_by_its_meaning_from_a_server_on_this_machine() {
+    let provider = embedding_server();
+    let sandbox =
+        Sandbox::shop("//- 10_projects/shop/adr/broker.md\n# RabbitMQ is gone\n\nNobody used it.\n");
+    let code = sandbox.code_repo("shop", "");
+    sandbox.put(
+        "00_meta/90-lessons.md",
+        "### Soup on Mondays\n\n### Bicycle rack is full\n\n### Two engineers start\n",
+    );
+    let settings = [("HIVE_EMBED_BASE_URL", provider.url.as_str()), ("HIVE_EMBED_MODEL", "topics")];
+    let mut session = sandbox.session("one", &code);
+    session.variables.extend(settings);
+    assert_eq!(session.prompt("Bring back the queue"), "");
+    assert_eq!(sandbox.run(&["index", "--semantic"], &settings).0, 0);
+    assert!(session.prompt("Bring the queue back").ends_with("):\n- Decision: RabbitMQ is gone"));
+}

@@ -71,8 +71,12 @@ fn score_hook(table: &str, send: impl Fn(&HookSession, &str) -> String) -> (Vec<
 #[test]
 fn a_prompt_recalls_its_memory_and_others_get_silence() {
     let (offered, silent) = score_hook(PROMPTS, |session, prompt| session.prompt(prompt));
-    assert_mean_at_least("prompts that got their memory", &offered, 0.88);
-    assert_mean_at_least("other prompts met with silence", &silent, 0.93);
+    assert_mean_at_least("prompts that got their memory or its title", &offered, 0.92);
+    assert_mean_at_least("other prompts that got no title", &silent, 0.83);
+    let only_text = |said: String| if said.starts_with("From the") { said } else { String::new() };
+    let (offered, silent) = score_hook(PROMPTS, |session, prompt| only_text(session.prompt(prompt)));
+    assert_mean_at_least("prompts that got their memory's text", &offered, 0.88);
+    assert_mean_at_least("other prompts that got no text", &silent, 0.93);
 }
 
 #[test]

@@ -388,3 +388,75 @@ fn what_is_stored_for_an_offer_does_not_grow_with_its_note() {
     assert_has(&session.read("f2.py"), &["About 2"]);
     assert!(stored_bytes() - after_first < 1000);
 }
+
+const NICKNAME: &str = "add a nullable nickname column to the customers table in the schema";
+const JOURNAL: &str = "
+### [2026-03-07] A migration needs its journal entry
+**Problem:** The runner applies only those migrations that its journal lists. We wrote the SQL for a column by hand, the
+deploy went green, and then every query on that table crashed until somebody compared both schemas, late on a Tuesday.
+**Solution:** Generate each migration with the tool, review both together, and rehearse against a copy of production
+rather than an empty database, which hides the gap from staging and from the nightly smoke checks alike.
+";
+
+#[test]
+fn a_short_prompt_gets_the_title_of_a_likely_lesson_once() {
+    let (sandbox, code) = shop(JOURNAL);
+    let mut session = sandbox.session("one", &code);
+    let titles = "In the user's vault, perhaps related (capture_lesson `find` opens one):\n- A migration needs its journal entry";
+    assert_eq!(session.prompt(NICKNAME), titles);
+    assert_eq!(session.prompt(&format!("Please {NICKNAME}")), "");
+    assert_has(
+        &session.prompt("why does the runner skip a migration that its journal lacks?"),
+        &["Generate each"],
+    );
+    session = sandbox.session("two", &code);
+    assert_eq!(session.prompt(&format!("{NICKNAME} {}", "and so on ".repeat(10))), "");
+    session.variables.push(("HIVE_HOOK_TITLES", "false"));
+    assert_eq!(session.prompt(NICKNAME), "");
+}
+
+#[test]
+fn a_paste_does_not_drown_the_question_and_a_notice_is_no_prompt() {
+    let (sandbox, code) = shop("");
+    let paste: String =
+        (0..200).map(|n| format!("def step_{n}(basket_{n}): return ledger_{n}.post()\n")).collect();
+    for (number, (event, prompt, wanted)) in [
+        ("BeforeAgent", format!("{RETRIES}\n--- Content from referenced files ---\n{paste}"), "eighth"),
+        (
+            "UserPromptSubmit",
+            format!("<pasted_content id=\"1\">\n{paste}</pasted_content id=\"1\"> {RETRIES}"),
+            "eighth",
+        ),
+        ("UserPromptSubmit", format!("{RETRIES}\n\n{paste}"), "eighth"),
+        ("UserPromptSubmit", format!("fix <pasted_content id=\"1\">{RETRIES}</pasted_content>"), "eighth"),
+        ("UserPromptSubmit", format!("<task-notification>\n{RETRIES}\n</task-notification>"), ""),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let said = sandbox.session(&number.to_string(), &code).event(event, json!({ "prompt": prompt }));
+        assert!(said.contains(wanted) && said.is_empty() == wanted.is_empty(), "{number}: {said}");
+    }
+}
+
+#[test]
+fn polite_filler_in_other_languages_brings_no_lesson() {
+    let (sandbox, code) = shop(
+        "\n### [2026-03-06] 時刻はUTCで保存する\n夏時間で予約がずれたので修正しました。確認してください。\n\
+         \n### [2026-03-06] 价格用整数\n请帮我检查一下，谢谢。\n\
+         \n### [2026-03-06] Zeitzonen\nBitte prüfen, vielen Dank.\n\
+         \n### [2026-03-06] 시간대\n수정했습니다. 확인해주세요.\n",
+    );
+    let session = sandbox.session("one", &code);
+    for prompt in [
+        "確認してください",
+        "コミットしてください",
+        "请帮我检查一下",
+        "bitte prüfen, vielen Dank",
+        "확인해주세요",
+    ] {
+        let said = session.prompt(prompt);
+        assert!(!said.contains("From the user's vault"), "{prompt}: {said}");
+    }
+    assert_has(&sandbox.session("two", &code).prompt("夏時間で予約の時刻がずれる"), &["修正しました"]);
+}

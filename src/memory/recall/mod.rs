@@ -1,12 +1,14 @@
 //! Decides which lessons and decisions a hook offers to the model. `pool.rs` loads the memories of the current project
 //! and of `_meta`. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns them into candidates, each
-//! with a verdict. Read `recall` in this file first.
+//! with a verdict. `titles.rs` picks a few titles for a prompt that no memory fits clearly. Read `recall` in this file first.
 
 mod candidate;
 mod failures;
 mod files;
 mod pool;
 mod prompts;
+mod question;
+mod titles;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -14,8 +16,10 @@ use std::path::{Path, PathBuf};
 pub use self::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use self::pool::MemoryPool;
 pub use self::prompts::MIN_SIMILARITY;
+pub use self::question::Prompt;
 use super::lessons::{CodeCheck, ShownMemory};
 use super::project::workplace::Workplace;
+use super::sources::{Memory, OpenMemory};
 use crate::error::Result;
 use crate::vault::Project;
 use crate::workspace::Call;
@@ -23,7 +27,7 @@ use crate::workspace::Call;
 /// Something in a session to which a memory may be relevant.
 pub enum Cue {
     /// The user has written this prompt.
-    Prompt(String),
+    Prompt(Prompt),
     /// These files were read or edited.
     Files(Vec<PathBuf>),
     /// A command failed with this output, in this folder if that is known.
@@ -51,6 +55,8 @@ pub struct Recall {
     pub candidates: Vec<RecallCandidate>,
     /// The memories whose text is offered, best first, each with what it has in common with the cue.
     pub offered: Vec<(ShownMemory, MatchEvidence)>,
+    /// The memories whose title alone is offered, best first. Empty if any text is offered.
+    pub titled: Vec<OpenMemory>,
 }
 
 /// Matches `cue` against the memories of the caller's project and of `_meta`, and decides which to offer. A memory
@@ -59,8 +65,13 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
     let view = call.view()?;
     let Workplace { working_folder, project } = Workplace::at(call, cue.folder());
     let pool = MemoryPool::load(view, project.as_ref(), matches!(cue, Cue::Prompt(_)))?;
+    let mut likely = Vec::new();
     let mut candidates = match cue {
-        Cue::Prompt(prompt) => prompts::find_candidates(prompt, &pool),
+        Cue::Prompt(prompt) => {
+            let candidates;
+            (candidates, likely) = match_prompt(prompt, &pool, call.workspace.config.hook_titles);
+            candidates
+        }
         Cue::Files(paths) => match working_folder {
             Some(folder) => files::find_candidates(call, paths, &folder, &pool, delivered_hashes),
             None => Vec::new(),
@@ -77,5 +88,29 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
             offered.push((code_check.annotate(memory), candidate.evidence.clone()));
         }
     }
-    Ok(Recall { project, memory_count: pool.memories.len(), candidates, offered })
+    let mut titled: Vec<_> = likely.iter().filter_map(|memory| memory.open(call)).collect();
+    titled.retain(|memory| {
+        !delivered_hashes.contains(&memory.hash) && !delivered_hashes.contains(&memory.id())
+    });
+    Ok(Recall { project, memory_count: pool.memories.len(), candidates, offered, titled })
+}
+
+/// The candidates for `prompt`: those for its question if one of them is offered, and otherwise those for all of it. If
+/// none is offered and titles are wanted, also the memories that are merely likely.
+fn match_prompt<'a>(
+    prompt: &Prompt,
+    pool: &'a MemoryPool,
+    wants_titles: bool,
+) -> (Vec<RecallCandidate>, Vec<&'a Memory>) {
+    let is_answered = |candidates: &[RecallCandidate]| candidates.iter().any(RecallCandidate::is_offered);
+    let question = prompt.question.as_ref().unwrap_or(&prompt.whole);
+    let word_matches = prompts::match_words(question, pool);
+    let mut candidates = prompts::find_candidates(&word_matches, pool);
+    if !is_answered(&candidates) && prompt.question.is_some() {
+        candidates = prompts::find_candidates(&prompts::match_words(&prompt.whole, pool), pool);
+    }
+    if is_answered(&candidates) || !wants_titles || prompt.is_question_guessed {
+        return (candidates, Vec::new());
+    }
+    (candidates, titles::likely_memories(question, &word_matches, pool))
 }

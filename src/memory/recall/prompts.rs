@@ -3,7 +3,6 @@
 
 use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use super::pool::MemoryPool;
-use crate::memory::sources::Memory;
 use crate::search::similarity::term_index::{ComparedText, TermIndex, WordMatch};
 
 /// The similarity to the prompt that a memory needs to be offered.
@@ -18,15 +17,17 @@ const DECISIVE_SIMILARITY: f32 = 0.5;
 /// A second memory needs this share of the best one's similarity.
 const MIN_SHARE_OF_BEST: f32 = 0.6;
 const MAX_OFFERED: usize = 2;
-/// The rest of a longer prompt is taken to be pasted material, and is ignored.
-const MAX_PROMPT_BYTES: usize = 16_000;
+/// Less similar memories are neither offered nor worth explaining.
+const MAX_CANDIDATES: usize = 50;
 
-/// The memories that share a word with `prompt`, the most similar first. At most [`MAX_OFFERED`] are offered.
-pub(super) fn find_candidates(prompt: &str, pool: &MemoryPool) -> Vec<RecallCandidate> {
-    let ranked = rank_by_similarity(prompt, pool);
+/// The memories that share a word with a text, by their index in the pool, the most similar first.
+pub(super) type WordMatches = Vec<(usize, WordMatch)>;
+
+/// A candidate for each of the `ranked` memories. At most [`MAX_OFFERED`] are offered.
+pub(super) fn find_candidates(ranked: &WordMatches, pool: &MemoryPool) -> Vec<RecallCandidate> {
     let current_similarities: Vec<_> = ranked
         .iter()
-        .filter(|(memory, _)| !memory.is_retired)
+        .filter(|(index, _)| !pool.memories[*index].is_retired)
         .map(|(_, word_match)| word_match.similarity)
         .collect();
     let best_similarity = current_similarities.first().copied().unwrap_or(0.0);
@@ -34,14 +35,15 @@ pub(super) fn find_candidates(prompt: &str, pool: &MemoryPool) -> Vec<RecallCand
 
     let mut candidates = Vec::new();
     let mut offered_count = 0;
-    for (memory, word_match) in ranked {
-        let mut verdict = verdict_for(&word_match, fourth_best_similarity);
+    for (index, word_match) in ranked.iter().take(MAX_CANDIDATES) {
+        let mut verdict = verdict_for(word_match, fourth_best_similarity);
         let is_outranked =
             offered_count == MAX_OFFERED || word_match.similarity < MIN_SHARE_OF_BEST * best_similarity;
         if verdict == RecallVerdict::Offered && is_outranked {
             verdict = RecallVerdict::Outranked;
         }
-        let candidate = RecallCandidate::new(memory, MatchEvidence::Words(word_match), verdict);
+        let candidate =
+            RecallCandidate::new(&pool.memories[*index], MatchEvidence::Words(word_match.clone()), verdict);
         if candidate.is_offered() {
             offered_count += 1;
         }
@@ -50,9 +52,8 @@ pub(super) fn find_candidates(prompt: &str, pool: &MemoryPool) -> Vec<RecallCand
     candidates
 }
 
-/// The memories that share a word with `prompt`, each with its cosine match, the most similar first.
-fn rank_by_similarity<'a>(prompt: &str, pool: &'a MemoryPool) -> Vec<(&'a Memory, WordMatch)> {
-    let prompt = prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)].trim();
+/// Compares the words of `prompt` with those of each memory.
+pub(super) fn match_words(prompt: &str, pool: &MemoryPool) -> WordMatches {
     let prompt_text = ComparedText {
         title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line),
         body: prompt,
@@ -68,9 +69,7 @@ fn rank_by_similarity<'a>(prompt: &str, pool: &'a MemoryPool) -> Vec<(&'a Memory
         TermIndex::build(&texts, language)
     });
     let Some(index) = index else { return Vec::new() };
-    let matches = index.compare(&prompt_text).into_iter();
-    let mut ranked: Vec<_> =
-        matches.map(|(number, word_match)| (&pool.memories[number], word_match)).collect();
+    let mut ranked = index.compare(&prompt_text);
     ranked.sort_by(|(_, a), (_, b)| b.similarity.total_cmp(&a.similarity));
     ranked
 }

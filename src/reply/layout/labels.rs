@@ -33,3 +33,13 @@ pub fn memory_label(memory: &Memory) -> String {
     };
     format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&memory.title), 120))
 }
+
+/// The masked `title` of `memory` for a list of titles, in which only a decision has a label.
+pub fn title_in_list(memory: &Memory, title: &str) -> String {
+    let label = match &memory.kind {
+        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status}): "),
+        MemoryKind::Decision { pending_status: None } => "Decision: ".to_owned(),
+        MemoryKind::Lesson(_) | MemoryKind::LessonNote => String::new(),
+    };
+    label + &lines::shorten(&lines::one_line(title), 100)
+}

@@ -9,7 +9,7 @@ use crate::memory::recall::{MatchEvidence, Recall};
 use crate::memory::shown::Shown;
 use crate::memory::sources::{MemoryKind, OpenMemory};
 use crate::reply::layout::caveats;
-use crate::reply::layout::labels::memory_label;
+use crate::reply::layout::labels::{memory_label, title_in_list};
 use crate::reply::layout::rendered::Reply;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
@@ -21,11 +21,12 @@ const BEST_MEMORY_WEIGHT: usize = 3;
 /// Stands before each memory.
 const SEPARATOR: &str = "\n\n";
 
-/// Renders the offered memories of `recall` in at most [`MAX_CHARS`]. The reply is empty if none is offered.
+/// Renders the offered memories of `recall` in at most [`MAX_CHARS`], or else its titles. The reply is empty if it has
+/// neither.
 pub fn render(recall: &Recall) -> Reply {
     let offered = &recall.offered;
     if offered.is_empty() {
-        return Reply::default();
+        return render_titles(&recall.titled);
     }
     let mut reply = Reply::from_text(introduction(offered));
     let total_budget = MAX_CHARS - reply.text.chars().count() - SEPARATOR.len() * offered.len();
@@ -42,6 +43,23 @@ pub fn render(recall: &Recall) -> Reply {
         reply.shown.push(shown_by(&shown.memory, &entry));
         reply.add_given(&shown.memory);
         reply.text += &format!("{SEPARATOR}{entry}");
+    }
+    reply
+}
+
+/// Renders the titles of `memories`, and how to open one.
+fn render_titles(memories: &[OpenMemory]) -> Reply {
+    if memories.is_empty() {
+        return Reply::default();
+    }
+    let mut reply = Reply::from_text(
+        "In the user's vault, perhaps related (capture_lesson `find` opens one):".to_owned(),
+    );
+    for memory in memories {
+        reply.text += &format!("\n- {}", title_in_list(memory, &memory.title));
+        reply.shown.push(Shown::Extract { path: memory.path().clone(), text: memory.note_text.clone() });
+        // The id stands for the title alone, so that the text can still be offered.
+        reply.memory_hashes.push(memory.id());
     }
     reply
 }

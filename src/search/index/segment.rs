@@ -106,6 +106,11 @@ impl ArchivedPassageRow {
     }
 }
 
+/// The key under which the vector of a passage with this `text` is stored.
+pub fn passage_key(text: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(text.as_bytes())
+}
+
 /// An open segment.
 pub struct Segment {
     pub stored: Archive<StoredSegment>,
@@ -198,7 +203,7 @@ impl NoteIndexer {
             let position = self.position;
             let words = self.add_text(Zone::Body, &text[range.clone()], language);
             rows.push(PassageRow {
-                key: xxhash_rust::xxh3::xxh3_64(text[range.clone()].as_bytes()),
+                key: passage_key(&text[range.clone()]),
                 start: range.start as u32,
                 end: range.end as u32,
                 line: line_counter.line_at(range.start) as u32,

@@ -33,12 +33,13 @@ pub use self::model::unit;
 use self::model::{Fingerprint, TextRole};
 pub use self::similarity::Similarity;
 use self::similarity::VectorIds;
-use self::store::VectorStore;
+use self::store::{QuantizedVector, VectorStore};
 use super::index::{Collection, Index, IndexedShard};
 use crate::cache::{Cache, VECTORS_MARKER};
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::logging::LogError;
 use crate::vault::catalog::Snapshot;
 use crate::worker::Workers;
 
@@ -60,6 +61,14 @@ pub enum SemanticStatus {
     On(String),
     /// The vectors of the model of this name must be recomputed, which the next search starts.
     Outdated(String),
+}
+
+/// The cosines of some passages to a query.
+pub struct KeyCosines {
+    /// The cosine of each passage, or `None` for one that has no vector.
+    pub cosines: Vec<Option<f32>>,
+    /// The cosine that nonsense reaches with this model in this vault.
+    pub floor: f32,
 }
 
 /// The cache file that turns semantic search on and describes the stored vectors.
@@ -153,6 +162,31 @@ impl SemanticSearch {
             self.record_failure(&error, deadline);
             None
         })
+    }
+
+    /// The cosine of `query` to the stored vector of each passage in `keys`, which hold the hashes of the passages' texts.
+    /// `None` if semantic search is off or fails. Nothing is embedded but the query, and that only on this machine: the
+    /// query may be a prompt, which the user has not chosen to send anywhere else.
+    pub fn local_cosines(
+        &self,
+        cache: &Cache,
+        query: &str,
+        keys: &[u64],
+        deadline: &Deadline,
+    ) -> Option<KeyCosines> {
+        let marker = read_marker(cache)?;
+        if marker.folder.is_none() && !self.endpoint.is_on_this_machine() {
+            return None;
+        }
+        let embedder = self.embedder(&marker, deadline).ok_or_log("the embedding model was not loaded")?;
+        if embedder.fingerprint() != marker.fingerprint || embedder.is_gibberish(query) {
+            return None;
+        }
+        let vectors = embedder.embed(&[query], TextRole::Query, Some(deadline.remaining()), deadline);
+        let query_vector = QuantizedVector::new(vectors.ok_or_log("a prompt was not embedded")?.first()?);
+        let store = VectorStore::open(cache, &marker.id, None);
+        let cosine_of = |key: &u64| Some(store.vector(store.find(*key)?).cosine(query_vector.as_vector()));
+        Some(KeyCosines { cosines: keys.iter().map(cosine_of).collect(), floor: marker.floor })
     }
 
     /// Reports the status after a test query to the model. An error says why semantic search does not work.

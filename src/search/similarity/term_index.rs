@@ -1,13 +1,15 @@
 //! An inverted index of a project's memories, which compares a prompt with each of them.
 //!
 //! The similarity is the cosine of tf-idf vectors, from 0 to 1. Unlike a search score, it means the same for every
-//! prompt, so it can be compared with a threshold. Terms are stored as hashes, so the index holds no text.
+//! prompt, so it can be compared with a threshold. A short prompt has a low cosine with any long text, so each match also
+//! has a BM25 score. Terms are stored as hashes, so the index holds no text.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::search::bm25::Bm25;
 use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::fold;
 use crate::search::words::language::Language;
@@ -18,6 +20,12 @@ use crate::search::words::word_lists;
 const IDF_SMOOTHING_TEXTS: f32 = 100.0;
 /// The weight of an everyday word, where any other word has 1.
 const EVERYDAY_WEIGHT: f32 = 0.3;
+const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.5 };
+/// The counterparts of the two constants above for the BM25 score.
+const BM25_SMOOTHING_TEXTS: f32 = 20.0;
+const BM25_EVERYDAY_WEIGHT: f32 = 0.5;
+/// The BM25 score covers only this much of a text, where its subject is stated.
+const OPENING_CHARS: usize = 1500;
 
 /// A text to compare. The title's words are meant to count twice, so `body` should include them.
 pub struct ComparedText<'a> {
@@ -34,6 +42,9 @@ pub struct ComparedText<'a> {
 pub struct WordMatch {
     /// The cosine, from 0 for no word in common to 1.
     pub similarity: f32,
+    /// The BM25 score of the text's opening, in units of a word that no other text has. So it does not grow with the
+    /// number of texts, among which chance matches get rarer words.
+    pub opening_score: f32,
     /// The words that both texts have, without everyday words, highest weight first.
     pub distinctive_words: Vec<String>,
 }
@@ -47,6 +58,8 @@ pub struct TermIndex {
     postings: Vec<Posting>,
     /// The Euclidean length of each text's tf-idf vector.
     norms: Vec<f32>,
+    /// The number of terms in each text's opening.
+    opening_lengths: Vec<f32>,
 }
 
 /// The occurrences of one term in one text.
@@ -54,6 +67,7 @@ pub struct TermIndex {
 struct Posting {
     text: u32,
     count: u16,
+    count_in_opening: u16,
     is_only_in_setting: bool,
 }
 
@@ -62,6 +76,8 @@ struct SharedTerm<'a> {
     term: &'a KnownTerm,
     /// The product of the term's weights in the two texts.
     product: f32,
+    /// What the term adds to the BM25 score.
+    opening_score: f32,
     is_only_in_setting: bool,
 }
 
@@ -77,13 +93,25 @@ impl TermIndex {
     pub fn build(texts: &[ComparedText], language: Language) -> Self {
         let mut dictionary = TermDictionary::new(language);
         let mut postings_by_term = Vec::<Vec<Posting>>::new();
+        let mut opening_lengths = Vec::new();
         for (number, text) in (0..).zip(texts) {
             let counts = dictionary.count_terms(&[text.title, text.body]);
             let setting_counts = dictionary.count_terms(&[text.setting]);
+            let opening_counts = match text.body.char_indices().nth(OPENING_CHARS) {
+                Some((end, _)) => dictionary.count_terms(&[text.title, &text.body[..end]]),
+                None => counts.clone(),
+            };
+            opening_lengths.push(opening_counts.values().copied().map(f32::from).sum());
             postings_by_term.resize_with(dictionary.terms.len(), Vec::new);
             for (id, count) in counts {
                 let is_only_in_setting = setting_counts.get(&id) == Some(&count);
-                postings_by_term[id].push(Posting { text: number, count, is_only_in_setting });
+                let count_in_opening = opening_counts.get(&id).copied().unwrap_or(0);
+                postings_by_term[id].push(Posting {
+                    text: number,
+                    count,
+                    count_in_opening,
+                    is_only_in_setting,
+                });
             }
         }
         let mut terms: Vec<_> = dictionary.terms.iter().zip(postings_by_term).collect();
@@ -94,6 +122,7 @@ impl TermIndex {
             terms: Vec::new(),
             postings: Vec::new(),
             norms: vec![0.0; texts.len()],
+            opening_lengths,
         };
         for (term, postings) in terms {
             let term_weight = index.term_weight(term, postings.len());
@@ -115,16 +144,26 @@ impl TermIndex {
         let mut dictionary = TermDictionary::new(Language(self.language));
         let prompt_counts = dictionary.count_terms(&[prompt.title, prompt.body]);
         let mut prompt_square_sum = 0.0;
+        let text_count = self.norms.len() as f32;
+        let mean_opening_length = self.opening_lengths.iter().sum::<f32>() / text_count;
+        let smoothed_idf =
+            |matching: f32| ((text_count + 1.0 + BM25_SMOOTHING_TEXTS) / (matching + 1.0)).ln();
         let mut shared_by_text = BTreeMap::<_, Vec<_>>::new();
         for (id, term) in dictionary.terms.iter().enumerate() {
             let postings = self.postings_of(term);
             let term_weight = self.term_weight(term, postings.len());
             let prompt_weight = frequency_weight(prompt_counts[&id]) * term_weight;
             prompt_square_sum += prompt_weight.powi(2);
+            let opening_count = postings.iter().filter(|posting| posting.count_in_opening > 0).count() as f32;
+            let bm25_idf = smoothed_idf(opening_count) / smoothed_idf(1.0);
+            let bm25_weight = if term.is_everyday { BM25_EVERYDAY_WEIGHT * bm25_idf } else { bm25_idf };
             for posting in postings {
+                let relative_length = self.opening_lengths[posting.text as usize] / mean_opening_length;
                 shared_by_text.entry(posting.text as usize).or_default().push(SharedTerm {
                     term,
                     product: prompt_weight * frequency_weight(posting.count) * term_weight,
+                    opening_score: bm25_weight
+                        * BM25.term_score(posting.count_in_opening.into(), relative_length),
                     is_only_in_setting: posting.is_only_in_setting,
                 });
             }
@@ -133,8 +172,11 @@ impl TermIndex {
         for (number, shared_terms) in shared_by_text {
             let dot_product: f32 = shared_terms.iter().map(|shared| shared.product).sum();
             let similarity = dot_product / (prompt_square_sum.sqrt() * self.norms[number]);
-            matches
-                .push((number, WordMatch { similarity, distinctive_words: distinctive_words(shared_terms) }));
+            let opening_score = shared_terms.iter().map(|shared| shared.opening_score).sum();
+            matches.push((
+                number,
+                WordMatch { similarity, opening_score, distinctive_words: distinctive_words(shared_terms) },
+            ));
         }
         matches
     }
@@ -196,9 +238,14 @@ struct TermDictionary {
 
 impl TermDictionary {
     fn new(language: Language) -> Self {
+        let mut everyday: FxHashSet<_> =
+            word_lists::everyday_words().map(|word| language.term(word)).collect();
+        analyzer::for_each_word(word_lists::FILLER, |word, _| {
+            everyday.insert(language.term(&fold(word)));
+        });
         Self {
             language,
-            everyday: word_lists::everyday_words().map(|word| language.term(word)).collect(),
+            everyday,
             terms: Vec::new(),
             id_by_term: FxHashMap::default(),
             id_by_word: FxHashMap::default(),
@@ -233,7 +280,7 @@ impl TermDictionary {
             return None;
         }
         let id = *self.id_by_term.entry(self.language.term(&folded)).or_insert_with_key(|term| {
-            let is_everyday = self.everyday.contains(term);
+            let is_everyday = self.everyday.contains(term) || word_lists::is_grammatical_pair(&folded);
             self.terms.push(KnownTerm {
                 hash: xxh3_64(term.as_bytes()),
                 first_spelling: folded,

@@ -1,4 +1,4 @@
-//! Fixed lists of English words: everyday words of programming, and irregular forms.
+//! Fixed lists of words: everyday words of programming, polite filler in other languages, and irregular English forms.
 
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -20,6 +20,24 @@ const EVERYDAY_WORDS: &str = "\
 /// The words that nearly every text about code has, each in one inflection.
 pub fn everyday_words() -> impl Iterator<Item = &'static str> {
     EVERYDAY_WORDS.split(' ')
+}
+
+/// Courtesies and the commonest requests in other languages, which say as little about a prompt's subject as the everyday
+/// words do.
+pub const FILLER: &str = "\
+    bitte danke vielen dank kannst könntest können gerne prüfen weiter favor gracias muchas puedes podrías revisa \
+    merci beaucoup plaît peux pourrais pouvez obrigado obrigada pode poderia grazie mille favore puoi potresti \
+    alsjeblieft bedankt tack lütfen teşekkürler пожалуйста спасибо большое можешь можете проверь продолжай \
+    確認 修正 実行 追加 変更 コミット テスト プッシュ ビルド ファイル エラー コード \
+    谢谢 麻烦 可以 继续 检查 确认 修改 提交 运行 测试 问题 代码 文件 \
+    해주세요 해줘 주십시오 감사합니다 부탁드립니다 했습니다 확인 수정 커밋 테스트";
+/// Chinese characters that are pronouns, particles or part of a request.
+const CHINESE_FUNCTION_CHARACTERS: &str = "的了吗吧呢请帮我你您把给一";
+
+/// Whether a `pair` of characters in a script without spaces is grammar rather than a word: it has Japanese hiragana, in
+/// which endings and particles are written, or a Chinese particle.
+pub fn is_grammatical_pair(pair: &str) -> bool {
+    pair.contains(|c| matches!(c, '\u{3041}'..='\u{309F}') || CHINESE_FUNCTION_CHARACTERS.contains(c))
 }
 
 /// English inflections that no stemmer can reduce: a question asks "did we choose", and the note says "chose". Each

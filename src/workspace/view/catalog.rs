@@ -7,13 +7,14 @@ use jiff::civil::DateTime;
 use rustc_hash::FxHashSet;
 
 use super::View;
+use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::Retirement;
 use crate::platform::watch;
 use crate::search::scan::{self, Pattern};
-use crate::search::{self, Filter, SearchResults, SemanticStatus};
+use crate::search::{self, Filter, KeyCosines, SearchResults, SemanticStatus};
 use crate::vault::NotePath;
 use crate::vault::catalog::{Entry, Successions};
 use crate::vault::links::{LinkGraph, LinkNames};
@@ -167,6 +168,17 @@ impl View<'_> {
     /// Two sets of paths: the files that another file links to, and the files that link to another file.
     pub fn linked_and_linking(&self) -> Result<[FxHashSet<&str>; 2]> {
         self.links()?.linked_and_linking(&self.open.vault, self.deadline)
+    }
+
+    /// Whether `index --semantic` has run for the vault.
+    pub fn has_vectors(&self) -> bool {
+        self.workspace.semantic.is_on(&self.open.cache())
+    }
+
+    /// The cosine of `query` to the passages with these `keys`, without the catalog and without a server on another
+    /// machine. `None` if that cannot be done within `deadline`.
+    pub fn local_cosines(&self, query: &str, keys: &[u64], deadline: &Deadline) -> Option<KeyCosines> {
+        self.workspace.semantic.local_cosines(&self.open.cache(), query, keys, deadline)
     }
 
     /// The offset of each passage of the note at `path`, and its semantic similarity to `text`. Empty if semantic

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use crate::memory::briefing::{BriefedMemories, TitleList};
 use crate::memory::lessons::ShownMemory;
 use crate::memory::rules::FittedRules;
-use crate::memory::sources::{Memory, MemoryKind, OpenMemory};
+use crate::memory::sources::{Memory, OpenMemory};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
+use crate::reply::layout::labels::title_in_list;
 use crate::reply::layout::page::counted;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 
-const MAX_TITLE_CHARS: usize = 100;
 /// The room that the index keeps for the notice of omitted titles.
 const NOTICE_CHARS: usize = 40;
 
@@ -89,15 +89,7 @@ fn render_titles<'a>(
 ) -> (String, Vec<&'a Memory>) {
     let mut rows = Vec::new();
     for (memory, title) in list.entries.iter().filter(|(memory, _)| !given.contains(&memory.position())) {
-        let label = match &memory.kind {
-            MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status}): "),
-            MemoryKind::Decision { pending_status: None } => "Decision: ".to_owned(),
-            MemoryKind::Lesson(_) | MemoryKind::LessonNote => String::new(),
-        };
-        rows.push((
-            memory,
-            format!("- {label}{}\n", lines::shorten(&lines::one_line(title), MAX_TITLE_CHARS)),
-        ));
+        rows.push((memory, format!("- {}\n", title_in_list(memory, title))));
     }
     let total = rows.len() + list.total - list.entries.len();
     let fits_whole =
