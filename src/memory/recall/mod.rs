@@ -109,7 +109,7 @@ fn match_prompt<'a>(
     if !is_answered(&candidates) && prompt.question.is_some() {
         candidates = prompts::find_candidates(&prompts::match_words(&prompt.whole, pool), pool);
     }
-    if is_answered(&candidates) || !wants_titles || prompt.is_question_guessed {
+    if is_answered(&candidates) || !wants_titles || prompt.is_question_extracted {
         return (candidates, Vec::new());
     }
     (candidates, titles::likely_memories(question, &word_matches, pool))

@@ -16,8 +16,8 @@ pub struct Prompt {
     pub(super) whole: String,
     /// The user's own sentences, if pasted material outweighs them.
     pub(super) question: Option<String>,
-    /// Whether the question is a guess, since nothing marks where a paste starts. It may then be a long report's title.
-    pub(super) is_question_guessed: bool,
+    /// Whether the question is put together from the lines of a longer text, such as a bug report.
+    pub(super) is_question_extracted: bool,
 }
 
 impl Prompt {
@@ -38,7 +38,7 @@ impl Prompt {
         Self {
             whole: limited(&whole),
             question: if is_drowned { Some(limited(&question)) } else { None },
-            is_question_guessed: is_drowned && is_long,
+            is_question_extracted: is_drowned && (is_long || lines.len() > 1),
         }
     }
 }

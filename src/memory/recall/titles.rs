@@ -15,7 +15,7 @@ use crate::text::is_unspaced;
 
 const MAX_TITLES: usize = 3;
 /// A BM25 score grows with the prompt's length, so a longer prompt gets no titles.
-const MAX_PROMPT_WORDS: usize = 30;
+const MAX_PROMPT_WORDS: usize = 25;
 /// The score that the likeliest memory needs: nearly that of two words which no other memory has.
 const MIN_BEST_SCORE: f32 = 1.8;
 /// The score that the others need to be named beside it.
