@@ -14,6 +14,7 @@ use crate::clients::parse_hook_input;
 use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Error, IoContext, Result};
+use crate::hooks::trial::{TRIAL_EVENT, answer_trial};
 use crate::hooks::{self, Event, Trigger};
 use crate::logging::{self, LogError};
 use crate::memory::recall::{Cue, Prompt};
@@ -125,6 +126,9 @@ impl HookCommand {
         let config = Config::load_with(&self.variables).inspect(logging::start_for_hook);
         // The event is read even then, so that the client does not write to a closed pipe.
         let input = read_stdin().cannot("read stdin").ok_or_log("a hook got no event")?;
+        if input == TRIAL_EVENT.as_bytes() {
+            return serde_json::to_value(answer_trial(config, &deadline)).ok();
+        }
         let config = config.ok()?;
         let hook_event = match parse_hook_input(&input) {
             Ok(hook_event) => hook_event?,

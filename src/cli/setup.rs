@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{doctor, output};
-use crate::clients::{Client, Profile};
+use crate::clients::{Client, Permissions};
 use crate::config::{self, Config};
 use crate::error::{IoContext, Result};
 use crate::platform::process;
-use crate::setup::{self, FileStep, Launch, RegisteredPart, SetupMode, stable_copy};
+use crate::setup::{self, Allowed, FileStep, Launch, MEMORY_TOOLS, RegisteredPart, SetupMode, stable_copy};
 
 #[derive(clap::Args)]
 pub struct SetupCommand {
@@ -19,7 +19,10 @@ pub struct SetupCommand {
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
-    /// Take the server and the hooks out again
+    /// Which tools may run without a prompt [default: memory, unless more may already]
+    #[arg(long, value_name = "TOOLS", conflicts_with = "remove")]
+    allow: Option<Allowed>,
+    /// Take the server, the hooks and the permissions out again
     #[arg(long)]
     remove: bool,
 }
@@ -59,7 +62,7 @@ impl SetupCommand {
         let clients = self.selected_clients();
         if clients.is_empty() {
             output::print_to_stderr(
-                "No client was found. Name one: claude, codex, gemini, cursor or claude-desktop.",
+                "No client was found. Name one: claude, codex, gemini, cursor, copilot or claude-desktop.",
             );
             return Ok(ExitCode::FAILURE);
         }
@@ -98,14 +101,14 @@ impl SetupCommand {
     fn set_up_client(&self, client: Client, launch: &Launch) -> ClientOutcome {
         let profile = client.profile();
         output::print_styled(&format!("# {}", profile.title));
-        let mode = if self.remove { SetupMode::Remove } else { SetupMode::Add };
+        let mode = if self.remove { SetupMode::Remove } else { SetupMode::Add(self.allow) };
         let mut outcome = ClientOutcome { is_complete: true, has_changed: false };
         for step in setup::plan(&profile, mode, launch) {
             let result = if self.dry_run { step.check() } else { step.apply() };
             match result {
                 Ok(()) => {
                     outcome.has_changed |= !self.dry_run && !step.parts.is_empty();
-                    output::print_styled(&self.describe_step(&profile, &step));
+                    output::print_styled(&self.describe_step(&step));
                 }
                 Err(error) => {
                     outcome.is_complete = false;
@@ -117,15 +120,24 @@ impl SetupCommand {
         if outcome.is_complete && !self.dry_run && !self.remove {
             doctor::show_client_problems(client, launch);
         }
+        if let Permissions::Unavailable(advice) = profile.permissions
+            && !self.remove
+        {
+            let fallback = self
+                .allow
+                .map(|_| "--allow has no effect here; its permissions are set in the client itself.");
+            if let Some(advice) = advice.or(fallback) {
+                output::print(advice);
+            }
+        }
         outcome
     }
 
     /// The file's path, followed by what `step` registers in it or removes from it.
-    fn describe_step(&self, client: &Profile, step: &FileStep) -> String {
+    fn describe_step(&self, step: &FileStep) -> String {
         let mut text = format!("{}:", step.path.display());
         for part in &step.parts {
-            text +=
-                &if self.remove { self.describe_removal(part) } else { self.describe_addition(client, part) };
+            text += &if self.remove { self.describe_removal(part) } else { self.describe_addition(part) };
         }
         if step.parts.is_empty() {
             text += if self.remove { " nothing to remove." } else { " already set up." };
@@ -139,11 +151,14 @@ impl SetupCommand {
         match part {
             RegisteredPart::Server { names, .. } => format!("\n  {verb} the server {}.", quote_names(names)),
             RegisteredPart::Hooks { .. } => format!("\n  {verb} the hooks."),
+            RegisteredPart::Permission(_) => {
+                format!("\n  {verb} the permission to run tools without a prompt.")
+            }
         }
     }
 
-    /// Indented lines, each starting with a line break, that report the registration of `part` with `client`.
-    fn describe_addition(&self, client: &Profile, part: &RegisteredPart) -> String {
+    /// Indented lines, each starting with a line break, that report the registration of `part`.
+    fn describe_addition(&self, part: &RegisteredPart) -> String {
         let verb = if self.dry_run { "Would register" } else { "Registered" };
         match part {
             RegisteredPart::Server { names, program, previous_program, had_forced_masking } => {
@@ -158,11 +173,20 @@ impl SetupCommand {
             }
             RegisteredPart::Hooks { command, events, replaces_brief } => {
                 let instead = if *replaces_brief { ", in place of the one that ran `brief`" } else { "" };
-                let mut text = format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "));
-                if let Some(next_step) = client.hooks.as_ref().and_then(|hooks| hooks.next_step) {
-                    text += &format!("\n  {next_step}");
+                format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "))
+            }
+            RegisteredPart::Permission(allowed) => {
+                let verb = if self.dry_run { "Would allow" } else { "Allowed" };
+                match allowed {
+                    Allowed::Memory => format!(
+                        "\n  {verb} {} without a prompt; `--allow all` or `--allow none` changes that.",
+                        MEMORY_TOOLS.join(" and ")
+                    ),
+                    Allowed::All => format!("\n  {verb} every tool without a prompt."),
+                    Allowed::None => format!(
+                        "\n  {verb} no tool without a prompt any more, but for any that you allowed by name."
+                    ),
                 }
-                text
             }
         }
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::event::{EventKind, StartReason, non_blank};
-use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::profile::{HookLayout, HookSettings, Permissions, Profile, Subscription};
 use super::prompt_text::PromptText;
 use super::tool_payload::ToolPayload;
 use crate::config;
@@ -30,12 +30,13 @@ pub fn profile() -> Profile {
         hooks: Some(HookSettings {
             file: folder.join("settings.json"),
             layout: HookLayout::Groups { name: None, timeout_units_per_second: 1 },
-            takes_arguments: true,
+            blocks_on_failure: false,
             subscriptions: SUBSCRIPTIONS,
             off_switch: Some(("disableAllHooks", true)),
             plugins_key: Some("enabledPlugins"),
-            next_step: None,
+            trust_check: None,
         }),
+        permissions: Permissions::AllowList,
         folder,
     }
 }

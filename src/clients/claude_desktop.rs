@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::profile::Profile;
+use super::profile::{Permissions, Profile};
 use crate::config;
 use crate::platform::files;
 
@@ -20,6 +20,7 @@ pub fn profile() -> Profile {
         servers_file: folder.join("claude_desktop_config.json"),
         servers_key: "mcpServers",
         hooks: None,
+        permissions: Permissions::Unavailable(None),
         folder,
     }
 }

@@ -4,12 +4,15 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::event::{CommandResult, CommandStatus, ShellCommand};
-use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::profile::{HookLayout, HookSettings, ListedHook, Permissions, Profile, Subscription};
 use crate::config;
 use crate::platform::files;
 
+/// The timeout of a hook that sets none.
+const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 /// The most that one hook reads of a transcript.
 const TRANSCRIPT_READ_BYTES: u64 = 512 << 10;
 
@@ -32,14 +35,49 @@ pub fn profile() -> Profile {
         hooks: Some(HookSettings {
             file: folder.join("hooks.json"),
             layout: HookLayout::Groups { name: None, timeout_units_per_second: 1 },
-            takes_arguments: false,
+            blocks_on_failure: false,
             subscriptions: SUBSCRIPTIONS,
             off_switch: Some(("features.hooks", false)),
             plugins_key: None,
-            next_step: Some("Codex runs them once you have trusted them with /hooks."),
+            trust_check: Some(is_trusted),
         }),
+        permissions: Permissions::ServerEntry,
         folder,
     }
+}
+
+/// Whether Codex's `config` has trusted `listed` as it is now, and has not turned it off.
+fn is_trusted(config: &Value, listed: &ListedHook) -> bool {
+    let mut event_name = String::new();
+    for letter in listed.event.chars() {
+        if letter.is_uppercase() && !event_name.is_empty() {
+            event_name.push('_');
+        }
+        event_name.push(letter.to_ascii_lowercase());
+    }
+    let (group, index) = listed.position;
+    let hash = trust_hash(&event_name, listed);
+    // Codex resolves links in the file's path only if `CODEX_HOME` gives it.
+    [listed.file.to_owned(), files::canonical_or_given(listed.file)].iter().any(|file| {
+        let state = &config["hooks"]["state"][format!("{}:{event_name}:{group}:{index}", file.display())];
+        state["trusted_hash"] == hash && state["enabled"] != false
+    })
+}
+
+/// The hash by which Codex knows that a hook is unchanged: SHA-256 of its settings with their defaults, as sorted JSON.
+fn trust_hash(event_name: &str, listed: &ListedHook) -> String {
+    let mut hook = json!({ "async": false, "timeout": DEFAULT_TIMEOUT_SECONDS });
+    for (name, value) in listed.hook.as_object().into_iter().flatten() {
+        hook[name] = value.clone();
+    }
+    let mut identity = json!({ "event_name": event_name, "hooks": [hook] });
+    if !listed.matcher.is_null() && !["stop", "user_prompt_submit"].contains(&event_name) {
+        identity["matcher"] = listed.matcher.clone();
+    }
+    identity.sort_all_objects();
+    let digest = ring::digest::digest(&ring::digest::SHA256, identity.to_string().as_bytes());
+    let digits: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("sha256:{digits}")
 }
 
 /// A line of a transcript.
@@ -105,4 +143,30 @@ fn find_execution(transcript: &Path, call_id: &str) -> Option<CommandExecution> 
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_is_trusted_only_as_codex_has_hashed_it() {
+        let hash = "sha256:5b3d2cc68f84b4b418c07deac8e6b81565a414d0ba78443b8838749ac0432a7a";
+        let config =
+            json!({ "hooks": { "state": { "/c/hooks.json:pre_tool_use:1:0": { "trusted_hash": hash } } } });
+        let is_trusted_with = |timeout: u32, position| {
+            let hook =
+                json!({ "type": "command", "command": "/usr/local/bin/hive-vault hook", "timeout": timeout });
+            let matcher = json!("Bash|apply_patch");
+            let file = Path::new("/c/hooks.json");
+            is_trusted(
+                &config,
+                &ListedHook { file, event: "PreToolUse", position, matcher: &matcher, hook: &hook },
+            )
+        };
+        assert_eq!(
+            [is_trusted_with(5, (1, 0)), is_trusted_with(6, (1, 0)), is_trusted_with(5, (0, 0))],
+            [true, false, false]
+        );
+    }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::event::{EventKind, StartReason, non_blank};
-use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::profile::{HookLayout, HookSettings, Permissions, Profile, Subscription};
 use super::tool_payload::ToolPayload;
 use crate::config;
 
@@ -25,13 +25,14 @@ pub fn profile() -> Profile {
         servers_key: "mcpServers",
         hooks: Some(HookSettings {
             file: folder.join("hooks.json"),
-            layout: HookLayout::VersionedList,
-            takes_arguments: false,
+            layout: HookLayout::VersionedList { is_typed: false },
+            blocks_on_failure: false,
             subscriptions: SUBSCRIPTIONS,
             off_switch: None,
             plugins_key: None,
-            next_step: None,
+            trust_check: None,
         }),
+        permissions: Permissions::Unavailable(None),
         folder,
     }
 }

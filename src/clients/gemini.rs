@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::event::{EventKind, non_blank};
-use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::profile::{HookLayout, HookSettings, Permissions, Profile, Subscription};
 use super::prompt_text::PromptText;
 use super::tool_payload::ToolPayload;
 use crate::config;
@@ -27,12 +27,13 @@ pub fn profile() -> Profile {
         hooks: Some(HookSettings {
             file: folder.join("settings.json"),
             layout: HookLayout::Groups { name: Some("hive-vault"), timeout_units_per_second: 1000 },
-            takes_arguments: false,
+            blocks_on_failure: true,
             subscriptions: SUBSCRIPTIONS,
             off_switch: Some(("hooksConfig.enabled", false)),
             plugins_key: None,
-            next_step: None,
+            trust_check: None,
         }),
+        permissions: Permissions::PolicyFolder(folder.join("policies")),
         folder,
     }
 }

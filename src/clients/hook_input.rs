@@ -7,7 +7,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::{CommandStatus, EventKind, EventOrigin, HookAnswer, ToolCall, non_blank};
-use super::{claude, codex, cursor, gemini};
+use super::{claude, codex, copilot, cursor, gemini};
 use crate::text::json::without_lone_surrogates;
 
 /// An event that a client has sent to a hook.
@@ -26,6 +26,8 @@ pub enum OutputFormat {
     Claude { event_name: String },
     /// Gemini CLI's, which differs from that only in a denial.
     Gemini { event_name: String },
+    /// Copilot CLI's, which differs from Claude Code's only in where context goes.
+    Copilot { event_name: String },
     /// Cursor's.
     Cursor,
 }
@@ -48,8 +50,9 @@ struct Envelope {
 /// The event in `input`, or `None` if hooks do not act on it. The error's message can quote the input.
 pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
     let text = encoding_rs::UTF_8.decode(input).0;
-    let sent: Value =
+    let mut sent: Value =
         serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))?;
+    let is_from_copilot = copilot::recognize_and_complete(&mut sent);
     let envelope = Envelope::deserialize(&sent)?;
     let first_root = envelope.workspace_roots.and_then(|roots| roots.into_iter().next());
     let mut origin = EventOrigin {
@@ -69,9 +72,10 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         claude::HookInput::Other => {
             (gemini::HookInput::deserialize(&sent)?.into_kind(), OutputFormat::Gemini { event_name })
         }
+        input if is_from_copilot => (input.into_kind(), OutputFormat::Copilot { event_name }),
         input => (input.into_kind(), OutputFormat::Claude { event_name }),
     };
-    origin.shows_notices = true;
+    origin.shows_notices = !matches!(output_format, OutputFormat::Copilot { .. });
     if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Stop(_))) {
         origin.is_scripted = claude::is_scripted_run()
             || envelope.transcript_path.as_deref().is_some_and(codex::is_scripted_run);
@@ -104,7 +108,7 @@ impl OutputFormat {
 
     fn denial(&self, reason: &str) -> Value {
         match self {
-            Self::Claude { .. } => claude::denial_output(reason),
+            Self::Claude { .. } | Self::Copilot { .. } => claude::denial_output(reason),
             Self::Gemini { .. } => gemini::denial_output(reason),
             Self::Cursor => cursor::denial_output(reason),
         }
@@ -115,6 +119,7 @@ impl OutputFormat {
             Self::Claude { event_name } | Self::Gemini { event_name } => {
                 claude::context_output(event_name, text)
             }
+            Self::Copilot { event_name } => copilot::context_output(event_name, text),
             Self::Cursor => cursor::context_output(text),
         }
     }

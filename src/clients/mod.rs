@@ -8,6 +8,7 @@ mod claude;
 mod claude_desktop;
 mod codex;
 mod command_output;
+mod copilot;
 mod cursor;
 mod event;
 mod gemini;
@@ -20,7 +21,7 @@ pub use self::event::{
     CommandResult, CommandStatus, EventKind, EventOrigin, HookAnswer, ShellCommand, StartReason, ToolCall,
 };
 pub use self::hook_input::parse_hook_input;
-pub use self::profile::{HookLayout, HookSettings, Profile, Subscription};
+pub use self::profile::{HookLayout, HookSettings, ListedHook, Permissions, Profile, Subscription};
 pub use self::prompt_text::PromptText;
 
 /// The other files in which a user may have registered the server by hand, with each client's name. The paths are
@@ -47,12 +48,14 @@ pub enum Client {
     Codex,
     Gemini,
     Cursor,
+    Copilot,
     ClaudeDesktop,
 }
 
 impl Client {
     /// Every client, in the order of reports.
-    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::ClaudeDesktop];
+    pub const ALL: [Self; 6] =
+        [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot, Self::ClaudeDesktop];
 
     /// The client's settings files and hook events on this machine.
     pub fn profile(self) -> Profile {
@@ -61,6 +64,7 @@ impl Client {
             Self::Codex => codex::profile(),
             Self::Gemini => gemini::profile(),
             Self::Cursor => cursor::profile(),
+            Self::Copilot => copilot::profile(),
             Self::ClaudeDesktop => claude_desktop::profile(),
         }
     }

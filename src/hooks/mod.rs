@@ -8,6 +8,7 @@ mod event;
 mod guard;
 mod statistics;
 mod tool_cues;
+pub mod trial;
 
 pub use self::answer::{answer, explain};
 pub use self::event::{Event, Trigger};

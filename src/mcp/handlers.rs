@@ -119,9 +119,13 @@ impl ServerHandler for Server {
 fn describe_tool(tool: &tools::Tool) -> Tool {
     let mut hints = ToolAnnotations::new().read_only(tool.is_read_only()).open_world(tool.is_open_world());
     hints.destructive_hint = if tool.is_read_only() { None } else { Some(tool.is_destructive()) };
-    Tool::new(tool.name, tool.description, tool.schema().clone())
+    let mut listed = Tool::new(tool.name, tool.description, tool.schema().clone())
         .with_title(tool.title)
-        .with_annotations(hints)
+        .with_annotations(hints);
+    if tool.is_loaded_at_once {
+        listed.meta.get_or_insert_default().insert("anthropic/alwaysLoad".to_owned(), true.into());
+    }
+    listed
 }
 
 /// Fails if the request has a pagination cursor. Every list is sent in one page, so no cursor can be valid.

@@ -2,6 +2,8 @@
 
 use std::process::{Child, Command};
 
+use super::files::canonical_or_given;
+
 /// How firmly a process group is told to end.
 #[derive(Clone, Copy, Debug)]
 pub enum Signal {
@@ -134,16 +136,17 @@ pub fn stop_requested() -> impl Future<Output = ()> {
     }
 }
 
-/// The path of this program. If it was started by an absolute path, that path is kept even if it is a symbolic link,
-/// since a link survives an upgrade.
+/// The path of this program, as it was started or found on the `PATH`. A symbolic link is kept, since it survives an
+/// upgrade that moves the file behind it.
 pub fn program_path() -> std::path::PathBuf {
-    if let Some(started_as) = std::env::args_os().next().map(std::path::PathBuf::from)
-        && started_as.is_absolute()
-        && started_as.is_file()
-    {
+    let running = std::env::current_exe().unwrap_or_else(|_| "hive-vault".into());
+    let Some(started_as) = std::env::args_os().next().map(std::path::PathBuf::from) else { return running };
+    if started_as.is_absolute() && started_as.is_file() {
         return started_as;
     }
-    std::env::current_exe().unwrap_or_else(|_| "hive-vault".into())
+    let found = which::which(started_as).ok().and_then(|found| std::path::absolute(found).ok());
+    let is_running = |found: &std::path::PathBuf| canonical_or_given(found) == canonical_or_given(&running);
+    found.filter(is_running).unwrap_or(running)
 }
 
 /// On Unix, limits this process to `bytes` of address space and `time` on the processor, and turns core dumps off.

@@ -1,14 +1,17 @@
-//! Parses and writes the command of one hook in a client's settings: a shell line, or a program with its arguments.
+//! Parses and writes the command of one hook in a client's settings. It is written as one shell line, since several
+//! clients that run Claude Code's hooks ignore `args`, and would start the server in the hook's place.
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::server_entry::Launch;
+use super::server_entry::{Launch, arguments_after_launcher};
 use crate::clients::HookSettings;
 
 /// The characters that join shell commands or redirect their output.
 const SHELL_OPERATORS: [char; 8] = [';', '|', '&', '>', '<', '`', '(', '\n'];
+/// Ends a hook's line with success whatever came before, in a POSIX shell and in PowerShell.
+const SUCCESS_SUFFIX: &str = "; exit 0";
 
 /// A command that does nothing but run our program.
 pub(super) struct OwnCommand {
@@ -21,8 +24,14 @@ impl OwnCommand {
     /// Parses the command of `hook`. `None` unless it only runs our `subcommand`, on the vault of `launch`.
     pub fn parse(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
         let words = command_words(hook)?;
-        let [program, first_argument, options @ ..] = words.as_slice() else { return None };
-        if !launch.is_same_program(program) || first_argument != subcommand {
+        let (program, given) = words.split_first()?;
+        let arguments = match arguments_after_launcher(&json!({ "command": program, "args": given })) {
+            Some(passed_on) => &given[given.len() - passed_on.len()..],
+            None if launch.is_same_program(program) => given,
+            None => return None,
+        };
+        let (first_argument, options) = arguments.split_first()?;
+        if first_argument != subcommand {
             return None;
         }
         let variables = options.iter().filter_map(|word| parse_assignment(word)).collect();
@@ -35,13 +44,14 @@ impl OwnCommand {
 
 /// The program and arguments that `hook` runs. `None` if it has no parsable command, or is a shell line with an
 /// operator, which makes it the user's own hook.
-fn command_words(hook: &Value) -> Option<Vec<String>> {
+pub(super) fn command_words(hook: &Value) -> Option<Vec<String>> {
     let command = hook["command"].as_str()?;
     if let Some(arguments) = hook["args"].as_array() {
         let mut words = vec![command.to_owned()];
         words.extend(arguments.iter().filter_map(Value::as_str).map(str::to_owned));
         return Some(words);
     }
+    let command = command.strip_suffix(SUCCESS_SUFFIX).unwrap_or(command);
     if has_unquoted_operator(command) { None } else { shlex::split(command) }
 }
 
@@ -57,13 +67,12 @@ pub(super) fn mentions_brief(hook: &Value) -> bool {
     hook["command"].as_str().is_some_and(|command| command.contains("hive-vault brief"))
 }
 
-/// Makes `hook` run our `hook` subcommand: with an argument list if the client takes one, and else as a shell line.
+/// Makes `hook` run our `hook` subcommand.
 pub(super) fn set_command(hook: &mut Value, hooks: &HookSettings, launch: &Launch) {
-    if hooks.takes_arguments {
-        hook["command"] = launch.program.as_str().into();
-        hook["args"] = hook_arguments(launch).into();
-    } else {
-        hook["command"] = shell_line(launch).into();
+    let suffix = if hooks.blocks_on_failure { SUCCESS_SUFFIX } else { "" };
+    hook["command"] = (shell_line(launch) + suffix).into();
+    if let Some(fields) = hook.as_object_mut() {
+        fields.shift_remove("args");
     }
 }
 

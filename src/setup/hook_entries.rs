@@ -1,11 +1,13 @@
 //! Adds, finds and removes our entries among a client's hooks. An entry of an event is either a hook or a group of
 //! hooks, depending on the client.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::hook_command::{self, OwnCommand};
 use super::server_entry::Launch;
-use crate::clients::{HookLayout, HookSettings, Subscription};
+use crate::clients::{HookLayout, HookSettings, ListedHook, Subscription};
 use crate::error::{Error, Result};
 
 /// The timeout that the client is given for our hook. The hook exits on its own well before it.
@@ -14,7 +16,7 @@ const TIMEOUT_SECONDS: u64 = 5;
 /// Makes `settings` run our `hook` subcommand on each of the client's events. It replaces a hook that runs our `brief`
 /// at session start.
 pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -> Result<()> {
-    if hooks.layout == HookLayout::VersionedList && settings["version"].is_null() {
+    if hooks.layout.is_versioned() && settings["version"].is_null() {
         settings["version"] = 1.into();
     }
     if !settings["hooks"].is_object() && !settings["hooks"].is_null() {
@@ -29,12 +31,29 @@ pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -
         if subscription.is_session_start() {
             remove_hooks_where(entries, |hook| OwnCommand::parse(hook, "brief", launch).is_some());
         }
+        add_powershell_to_matchers(entries, subscription, launch);
         let has_our_hook = update_our_hooks(entries, hooks, launch);
         if !has_our_hook {
             entries.push(new_entry(hooks, subscription, launch));
         }
     }
     Ok(())
+}
+
+/// Gives our group among `entries` the matcher of `subscription`, if it has that of 0.2.0, which lacked PowerShell.
+fn add_powershell_to_matchers(entries: &mut [Value], subscription: &Subscription, launch: &Launch) {
+    let Some(earlier_matcher) = subscription.matcher.and_then(|matcher| matcher.strip_suffix("|PowerShell"))
+    else {
+        return;
+    };
+    for entry in entries.iter_mut().filter(|entry| entry["matcher"] == earlier_matcher) {
+        if entry["hooks"]
+            .as_array()
+            .is_some_and(|group| group.iter().all(|hook| OwnCommand::parse(hook, "hook", launch).is_some()))
+        {
+            entry["matcher"] = subscription.matcher.into();
+        }
+    }
 }
 
 /// Points our hooks among an event's `entries` at `launch`, and returns whether there are any. Each keeps its matcher,
@@ -66,16 +85,36 @@ pub(super) fn remove(settings: &mut Value, hooks: &HookSettings, launch: &Launch
         _ => true,
     });
     if events.is_empty()
-        && hooks.layout != HookLayout::VersionedList
+        && !hooks.layout.is_versioned()
         && let Some(settings) = settings.as_object_mut()
     {
         settings.shift_remove("hooks");
     }
 }
 
-/// The command of our hook on `event`, if there is one.
-pub(super) fn find_our_command(settings: &Value, event: &str, launch: &Launch) -> Option<OwnCommand> {
-    hooks_for_event(settings, event).iter().find_map(|hook| OwnCommand::parse(hook, "hook", launch))
+/// Our hook on `event` in `settings`, which were read from `file`, and its command. `None` if there is none.
+pub(super) fn find_our_hook<'a>(
+    settings: &'a Value,
+    file: &'a Path,
+    event: &'a str,
+    launch: &Launch,
+) -> Option<(ListedHook<'a>, OwnCommand)> {
+    for (entry_index, entry) in settings["hooks"][event].as_array()?.iter().enumerate() {
+        let group = entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice);
+        for (index, hook) in group.iter().enumerate() {
+            if let Some(command) = OwnCommand::parse(hook, "hook", launch) {
+                let listed = ListedHook {
+                    file,
+                    event,
+                    position: (entry_index, index),
+                    matcher: &entry["matcher"],
+                    hook,
+                };
+                return Some((listed, command));
+            }
+        }
+    }
+    None
 }
 
 /// The number of session-start hooks that run `hive-vault brief`, alone or within a longer command.
@@ -102,6 +141,12 @@ fn hooks_for_event(settings: &Value, event: &str) -> Vec<Value> {
 fn new_entry(hooks: &HookSettings, subscription: &Subscription, launch: &Launch) -> Value {
     let mut hook = json!({});
     let HookLayout::Groups { name, timeout_units_per_second } = hooks.layout else {
+        if hooks.layout == (HookLayout::VersionedList { is_typed: true }) {
+            hook["type"] = "command".into();
+        }
+        if let Some(matcher) = subscription.matcher {
+            hook["matcher"] = matcher.into();
+        }
         hook_command::set_command(&mut hook, hooks, launch);
         return hook;
     };

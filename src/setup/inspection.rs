@@ -1,5 +1,6 @@
 //! Checks whether a client's settings will start the server and the hooks.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -7,7 +8,7 @@ use serde_json::Value;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
 use super::{hook_entries, vaults};
-use crate::clients::Profile;
+use crate::clients::{Profile, Subscription};
 use crate::config::{self, UnknownVariable};
 use crate::error::Error;
 
@@ -18,6 +19,8 @@ pub struct Registration {
     pub has_server: bool,
     /// The number of events on which our hook runs.
     pub hook_count: usize,
+    /// The distinct command lines of those hooks, and of the plugin's.
+    pub hook_lines: BTreeSet<String>,
     /// Whether our plugin is enabled, which provides both the server and the hooks.
     pub has_plugin: bool,
     /// What keeps the server or the hooks from working properly.
@@ -42,6 +45,12 @@ pub enum SettingsProblem {
     UnknownVariable(UnknownVariable),
     /// These events lack our hook.
     NoHooksOn(Vec<&'static str>),
+    /// The hooks have `args`, which some clients ignore.
+    HooksNeedArguments,
+    /// The client has not been told to trust the hooks on these events.
+    Untrusted(Vec<&'static str>),
+    /// The plugin runs our program by its name, which is not on the `PATH`.
+    PluginLacksProgram,
     /// This setting turns all hooks off.
     HooksOff(&'static str),
 }
@@ -108,20 +117,39 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
         vaults.extend(vaults::vault_in_variables(&server_entry::variables_for_hooks(entry)));
     }
     let mut events_without_hook = Vec::new();
-    for subscription in client.hooks.iter().flat_map(|hooks| hooks.subscriptions) {
-        match hook_entries::find_our_command(&hook_settings, subscription.event, &hook_launch) {
-            Some(command) => {
-                registration.hook_count += 1;
-                vaults.extend(vaults::vault_in_variables(&command.variables));
-                programs.push(command.program);
+    let mut untrusted_events = Vec::new();
+    let mut needs_arguments = false;
+    if let Some(hooks) = &client.hooks {
+        for Subscription { event, .. } in hooks.subscriptions {
+            let Some((listed, command)) =
+                hook_entries::find_our_hook(&hook_settings, &hooks.file, event, &hook_launch)
+            else {
+                events_without_hook.push(*event);
+                continue;
+            };
+            registration.hook_count += 1;
+            vaults.extend(vaults::vault_in_variables(&command.variables));
+            programs.push(command.program);
+            registration.hook_lines.extend(listed.hook["command"].as_str().map(str::to_owned));
+            needs_arguments |= !listed.hook["args"].is_null();
+            if hooks.trust_check.is_some_and(|is_trusted| !is_trusted(&server_settings, &listed)) {
+                untrusted_events.push(*event);
             }
-            None => events_without_hook.push(subscription.event),
         }
     }
     let plugins_key = client.hooks.as_ref().and_then(|hooks| hooks.plugins_key);
     if plugins_key.is_some_and(|key| has_plugin(&hook_settings[key])) {
         registration.has_plugin = true;
-        programs.push("hive-vault".to_owned());
+        registration.hook_lines.insert("hive-vault hook".to_owned());
+        if !server_entry::program_exists("hive-vault") {
+            registration.problems.push(SettingsProblem::PluginLacksProgram);
+        }
+    }
+    if needs_arguments {
+        registration.problems.push(SettingsProblem::HooksNeedArguments);
+    }
+    if !untrusted_events.is_empty() {
+        registration.problems.push(SettingsProblem::Untrusted(untrusted_events));
     }
     if !registration.exists() {
         return registration;

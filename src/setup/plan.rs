@@ -4,18 +4,22 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::permissions::{self, Allowed};
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
 use super::{hook_command, hook_entries};
-use crate::clients::{HookSettings, Profile};
-use crate::error::Result;
+use crate::clients::{HookSettings, Permissions, Profile};
+use crate::error::{IoContext, Result};
+use crate::platform::files;
+use crate::vault::sanitize_name;
 
 /// What `setup` is to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SetupMode {
-    /// Register the server and the hooks.
-    Add,
-    /// Remove the server and the hooks.
+    /// Register the server and the hooks, and allow these tools. By default those are the memory tools, unless more are
+    /// allowed already.
+    Add(Option<Allowed>),
+    /// Remove the server, the hooks and the permissions.
     Remove,
 }
 
@@ -39,6 +43,8 @@ pub enum RegisteredPart {
         /// Whether the hooks replace one that ran `brief`.
         replaces_brief: bool,
     },
+    /// The permission to run these tools without a prompt.
+    Permission(Allowed),
 }
 
 /// The planned change to one settings file.
@@ -47,8 +53,8 @@ pub struct FileStep {
     pub path: PathBuf,
     /// The parts that are added or removed. Empty if the file stays as it is.
     pub parts: Vec<RegisteredPart>,
-    /// The file as it was read and its new text, or the reason why it cannot be edited.
-    edit: Result<(SettingsFile, String)>,
+    /// The file as it was read and its new text, or the reason why it cannot be edited. A file without text is deleted.
+    edit: Result<(SettingsFile, Option<String>)>,
 }
 
 impl FileStep {
@@ -63,27 +69,105 @@ impl FileStep {
     /// Writes the new text to the file, if there is anything to change.
     pub fn apply(&self) -> Result<()> {
         let (file, new_text) = self.edit.as_ref().map_err(Clone::clone)?;
-        if self.parts.is_empty() { Ok(()) } else { file.save(new_text) }
+        match new_text {
+            _ if self.parts.is_empty() => Ok(()),
+            Some(new_text) => file.save(new_text),
+            None => files::remove(&self.path).cannot("remove it"),
+        }
     }
 }
 
-/// Plans a step for each settings file of `client`. The server and the hooks can be in one file or in two.
+/// Plans a step for each settings file of `client`. The server, the hooks and the permissions can share a file.
 pub fn plan(client: &Profile, mode: SetupMode, launch: &Launch) -> Vec<FileStep> {
+    let settings = SettingsFile::read(&client.servers_file).map(|file| file.value).unwrap_or_default();
+    let servers = &settings[client.servers_key];
+    let server_names = changed_server_names(servers, mode, launch);
+    let wanted = match mode {
+        SetupMode::Add(wanted) => wanted,
+        SetupMode::Remove => Some(Allowed::None),
+    };
+    // The hooks get the variables of our server entry, so that they use the server's vault.
+    let hook_launch = server_entry::launch_for_hooks(servers, launch);
+
     let server_change = |settings: &mut Value| change_server(settings, client.servers_key, mode, launch);
+    let approval_change = |settings: &mut Value| {
+        change_permission(settings, &server_names, wanted, |settings, name| {
+            let entry = settings.get_mut(client.servers_key).and_then(|servers| servers.get_mut(name));
+            entry.map_or(Ok(()), |entry| permissions::edit_approval_modes(entry, wanted))
+        })
+    };
+    let allow_list_change = |settings: &mut Value| {
+        change_permission(settings, &server_names, wanted, |settings, name| {
+            permissions::edit_allow_list(settings, name, wanted)
+        })
+    };
     let Some(hooks) = &client.hooks else { return vec![plan_file(&client.servers_file, &[&server_change])] };
-    let hook_launch = read_launch_for_hooks(client, launch);
     let hooks_change = |settings: &mut Value| change_hooks(settings, hooks, mode, &hook_launch);
-    if hooks.file == client.servers_file {
-        vec![plan_file(&client.servers_file, &[&server_change, &hooks_change])]
-    } else {
-        vec![plan_file(&client.servers_file, &[&server_change]), plan_file(&hooks.file, &[&hooks_change])]
+
+    let mut server_changes: Vec<SettingsChange> = vec![&server_change];
+    let mut hook_changes: Vec<SettingsChange> = vec![&hooks_change];
+    let mut policy_steps = Vec::new();
+    match &client.permissions {
+        Permissions::AllowList => hook_changes.push(&allow_list_change),
+        Permissions::ServerEntry => server_changes.push(&approval_change),
+        Permissions::PolicyFolder(folder) => {
+            policy_steps
+                .extend(server_names.iter().filter_map(|name| plan_policy_file(folder, name, wanted)));
+        }
+        Permissions::Unavailable(_) => {}
     }
+    let mut steps = if hooks.file == client.servers_file {
+        vec![plan_file(&client.servers_file, &[server_changes, hook_changes].concat())]
+    } else {
+        vec![plan_file(&client.servers_file, &server_changes), plan_file(&hooks.file, &hook_changes)]
+    };
+    // Without the server's entry, a policy could allow another program's tools.
+    if steps[0].edit.is_ok() {
+        steps.extend(policy_steps);
+    }
+    steps
 }
 
-/// `launch` with the variables of our server entry in the client's settings, so that the hooks use the server's vault.
-fn read_launch_for_hooks(client: &Profile, launch: &Launch) -> Launch {
-    let settings = SettingsFile::read(&client.servers_file).map(|file| file.value).unwrap_or_default();
-    server_entry::launch_for_hooks(&settings[client.servers_key], launch)
+/// The names of the entries among `servers` that `mode` registers or removes. Empty if ours cannot be registered.
+fn changed_server_names(servers: &Value, mode: SetupMode, launch: &Launch) -> Vec<String> {
+    if mode == SetupMode::Remove {
+        return server_entry::names_for_vault(servers, launch);
+    }
+    let mut after = servers.clone();
+    if !(after.is_object() || after.is_null()) || server_entry::add(&mut after, launch).is_err() {
+        return Vec::new();
+    }
+    Vec::from_iter(server_entry::find(&after, launch).map(|(name, _)| name.clone()))
+}
+
+/// Applies `edit` to `settings` for each of the `server_names`. Returns the `wanted` permission if anything changed.
+fn change_permission(
+    settings: &mut Value,
+    server_names: &[String],
+    wanted: Option<Allowed>,
+    edit: impl Fn(&mut Value, &str) -> Result<()>,
+) -> Result<Option<RegisteredPart>> {
+    let before = settings.clone();
+    for name in server_names {
+        edit(settings, name)?;
+    }
+    Ok(if *settings == before {
+        None
+    } else {
+        Some(RegisteredPart::Permission(wanted.unwrap_or(Allowed::Memory)))
+    })
+}
+
+/// Plans our policy file in `folder` for the `server` of that name. `None` if it is as it should be.
+fn plan_policy_file(folder: &Path, server: &str, wanted: Option<Allowed>) -> Option<FileStep> {
+    let path = folder.join(format!("hive-vault-{}.toml", sanitize_name(server)));
+    let allowed = wanted.unwrap_or(Allowed::Memory);
+    let new_text = permissions::policy_text(server, allowed);
+    if files::read_settings(&path) == new_text || (wanted.is_none() && path.exists()) {
+        return None;
+    }
+    let edit = SettingsFile::read(&path).map(|file| (file, new_text));
+    Some(FileStep { path, parts: vec![RegisteredPart::Permission(allowed)], edit })
 }
 
 /// Changes a settings value, and returns the part that it changed, if any.
@@ -106,7 +190,7 @@ fn try_plan_file(path: &Path, changes: &[SettingsChange]) -> Result<FileStep> {
     for change in changes {
         parts.extend(change(&mut new_value)?);
     }
-    let new_text = if parts.is_empty() { String::new() } else { file.edit_to_match(&new_value)? };
+    let new_text = if parts.is_empty() { None } else { Some(file.edit_to_match(&new_value)?) };
     Ok(FileStep { path: path.to_owned(), parts, edit: Ok((file, new_text)) })
 }
 
@@ -119,10 +203,10 @@ fn change_server(
 ) -> Result<Option<RegisteredPart>> {
     let before = settings[key].clone();
     match mode {
-        SetupMode::Add if !before.is_object() && !before.is_null() => {
+        SetupMode::Add(_) if !before.is_object() && !before.is_null() => {
             return Err(hook_entries::wrong_type_error(key));
         }
-        SetupMode::Add => server_entry::add(&mut settings[key], launch)?,
+        SetupMode::Add(_) => server_entry::add(&mut settings[key], launch)?,
         SetupMode::Remove => server_entry::remove(settings, key, launch),
     }
     if settings[key] == before {
@@ -131,7 +215,7 @@ fn change_server(
     let previous_entry = server_entry::find(&before, launch).map(|(_, entry)| entry);
     let previous_program = previous_entry.and_then(|entry| entry["command"].as_str());
     let names = match mode {
-        SetupMode::Add => match server_entry::find(&settings[key], launch) {
+        SetupMode::Add(_) => match server_entry::find(&settings[key], launch) {
             Some((name, _)) => vec![name.clone()],
             None => Vec::new(),
         },
@@ -154,7 +238,7 @@ fn change_hooks(
 ) -> Result<Option<RegisteredPart>> {
     let before = settings.clone();
     match mode {
-        SetupMode::Add => hook_entries::add(settings, hooks, launch)?,
+        SetupMode::Add(_) => hook_entries::add(settings, hooks, launch)?,
         SetupMode::Remove => hook_entries::remove(settings, hooks, launch),
     }
     if *settings == before {

@@ -12,7 +12,7 @@ use crate::platform::process;
 
 const ENTRY_NAME: &str = "hive";
 /// The programs that start the Python package, or this one, from a registry.
-const LAUNCHERS: [&str; 4] = ["uvx", "uv", "pipx", "npx"];
+const LAUNCHERS: [&str; 5] = ["uvx", "uv", "pipx", "npx", "bunx"];
 /// The launchers' flags that take a value in the next argument.
 const FLAGS_WITH_VALUE: [&str; 6] = ["--directory", "--project", "--python", "--with", "--index", "-p"];
 
@@ -206,7 +206,7 @@ pub(super) fn program_exists(program: &str) -> bool {
 
 /// If `entry` starts our package through a launcher such as `uvx`, returns the arguments that are passed on to our
 /// program. `None` for any other entry.
-fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
+pub(super) fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
     if !LAUNCHERS.contains(&program_name(entry["command"].as_str()?)) {
         return None;
     }
@@ -215,10 +215,17 @@ fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
         match word.as_str()? {
             "run" | "tool" => {}
             // The package is followed by the name of one of its programs.
-            "--from" | "--spec" => {
-                let package = words.next()?.as_str()?;
-                return if is_our_package(package) { Some(words.skip(1).cloned().collect()) } else { None };
+            "--from" | "--spec" | "--package" | "-p"
+                if words.clone().next()?.as_str().is_some_and(is_our_package) =>
+            {
+                return Some(words.skip(2).cloned().collect());
             }
+            flag if flag.split_once('=').is_some_and(|(_, package)| is_our_package(package))
+                && flag.starts_with("--") =>
+            {
+                return Some(words.skip(1).cloned().collect());
+            }
+            "--from" | "--spec" | "--package" => return None,
             flag if FLAGS_WITH_VALUE.contains(&flag) => {
                 words.next();
             }
@@ -230,9 +237,9 @@ fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
     None
 }
 
-/// Whether `specifier` names the `hive-vault` package, with or without a version or extras.
+/// Whether `specifier` names our package or the Python one, with or without a version or extras.
 fn is_our_package(specifier: &str) -> bool {
-    specifier.split(['@', '=', '<', '>', '~', '[']).next() == Some("hive-vault")
+    matches!(specifier.split(['@', '=', '<', '>', '~', '[']).next(), Some("hive-vault" | "hive-vault-mcp"))
 }
 
 /// Whether `entry` ran a renamed copy of our program that no longer exists. Other servers are also called `hive`, and
@@ -245,8 +252,8 @@ fn is_stale_entry(entry: &Value) -> bool {
     is_gone && (arguments == ["client"] || (arguments.is_empty() && names_vault))
 }
 
-/// The file name in the path `program`, without `.exe`.
+/// The file name in the path `program`, without `.exe` or `.cmd`.
 fn program_name(program: &str) -> &str {
     let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.trim_end_matches(".exe")
+    name.trim_end_matches(".exe").trim_end_matches(".cmd")
 }

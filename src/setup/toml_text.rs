@@ -26,7 +26,7 @@ pub fn parse_value(text: &str) -> Result<Value> {
 }
 
 /// Edits TOML `text` until it parses to `target`, or returns `None` if that takes an unsupported edit. The supported
-/// edits are changing a value, removing anything and adding a whole table.
+/// edits are changing a value, removing anything, adding a whole table, and adding a value beside another.
 pub fn edit_to_match(text: &str, target: &Value) -> Option<String> {
     let mut text = text.to_owned();
     for _ in 0..MAX_EDITS {
@@ -57,8 +57,10 @@ fn apply_next_edit(
     let (key, target_value) = target.iter().find(|(key, value)| current.get(*key) != Some(value))?;
     let dotted_name = format!("{header_prefix}{}", Key::new(key));
     let Some(item) = table.get(key) else {
-        let new_table = format_table(&dotted_name, target_value.as_object()?)?;
-        return Some(append_table(text, &new_table));
+        return match target_value {
+            Value::Object(members) => Some(append_table(text, &format_table(&dotted_name, members)?)),
+            _ => insert_value(text, table, key, target_value),
+        };
     };
     let Value::Object(target_members) = target_value else {
         return Some(lines::splice(text, item.span()?, &format_inline(target_value)?));
@@ -67,7 +69,23 @@ fn apply_next_edit(
     if item.is_inline_table() && subtable.len() > target_members.len() {
         return remove_inline_member(text, subtable, target_members);
     }
+    if item.is_inline_table()
+        && let Some((key, value)) = target_members.iter().find(|(key, _)| !subtable.contains_key(key))
+    {
+        let last_end = subtable.iter().filter_map(|(_, member)| member.span()).map(|span| span.end).max()?;
+        let addition = format!(", {} = {}", Key::new(key), format_inline(value)?);
+        return Some(lines::splice(text, last_end..last_end, &addition));
+    }
     apply_next_edit(text, subtable, current[key].as_object()?, target_members, &(dotted_name + "."))
+}
+
+/// Inserts `key = value` on a line below the first value of `table`. `None` if it has none.
+fn insert_value(text: &str, table: &dyn TableLike, key: &str, value: &Value) -> Option<String> {
+    let first_value = table.iter().find_map(|(_, item)| item.as_value())?;
+    let line = lines::around(text, first_value.span()?.end);
+    let line_end = line.start + line.text.len();
+    let addition = format!("{}{} = {}", lines::dominant_ending(text), Key::new(key), format_inline(value)?);
+    Some(lines::splice(text, line_end..line_end, &addition))
 }
 
 /// Appends `table` to `text` after a blank line. The result ends in a line break if `text` does or is empty.
@@ -82,16 +100,19 @@ fn append_table(text: &str, table: &str) -> String {
     text.to_owned() + &lines::with_ending(&addition, lines::dominant_ending(text))
 }
 
-/// Formats a `[name]` header and a line for each member. If the only member is a table, that table is formatted in its
-/// place, as `[name.key]`. `None` if a value has no TOML form.
+/// Formats a `[name]` header and a line for each member. If all members are tables, the first is formatted in its place,
+/// as `[name.key]`. Tables of tables are left for later edits, since nothing can be added to an inline one. `None` if a
+/// value has no TOML form.
 fn format_table(name: &str, members: &Map<String, Value>) -> Option<String> {
-    if members.len() == 1
+    if members.values().all(Value::is_object)
         && let Some((key, Value::Object(subtable))) = members.iter().next()
     {
         return format_table(&format!("{name}.{}", Key::new(key)), subtable);
     }
+    let has_tables =
+        |value: &Value| value.as_object().is_some_and(|table| table.values().any(Value::is_object));
     let mut text = format!("[{name}]");
-    for (key, value) in members {
+    for (key, value) in members.iter().filter(|(_, value)| !has_tables(value)) {
         text += &format!("\n{} = {}", Key::new(key), format_inline(value)?);
     }
     Some(text)
@@ -199,7 +220,8 @@ mod tests {
         let entry = json!({ "command": "new", "env": { "A": "b" } });
         assert_eq!(with_ours(text, entry.clone()).unwrap(), text.replace("'old'", "\"new\""));
         assert_eq!(edit_to_match(text, &json!({ "other": {} })).unwrap(), "# Mine\n[other]\n# Why\n");
-        assert_eq!(with_ours("servers = { x = 1 }", entry), None);
+        assert_eq!(with_ours("servers = { x = 1 }", json!(2)).unwrap(), "servers = { x = 1, hive = 2 }");
+        assert_eq!(with_ours("servers = {}", entry), None);
         for text in ["s = { hive = 1, x = { y = 2 } } # mine", "s = { x = { y = 2 }, hive = 1 } # mine"] {
             assert_eq!(
                 edit_to_match(text, &json!({ "s": { "x": { "y": 2 } } })).unwrap(),

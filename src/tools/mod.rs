@@ -5,7 +5,7 @@
 //! runs the tool, and renders its outcome.
 
 mod arguments;
-mod capture_lesson;
+pub mod capture_lesson;
 mod delegate_task;
 mod dispatch;
 mod registry;

@@ -29,6 +29,8 @@ pub struct Tool {
     pub title: &'static str,
     /// The description that a model reads.
     pub description: &'static str,
+    /// Whether a client that loads tools on demand is to load this one at the start, since no task leads a model to it.
+    pub is_loaded_at_once: bool,
     effect: Effect,
     uses_model_provider: bool,
     make_schema: fn() -> Map<String, Value>,
@@ -56,6 +58,7 @@ impl Tool {
             name: A::TOOL,
             title,
             description,
+            is_loaded_at_once: false,
             effect,
             uses_model_provider: false,
             make_schema: schema::flat_schema::<A>,
@@ -67,6 +70,12 @@ impl Tool {
     /// Marks the tool as one that can send text to a model provider.
     pub(super) const fn with_model_provider(mut self) -> Self {
         self.uses_model_provider = true;
+        self
+    }
+
+    /// Marks the tool as one that a model must know from the start.
+    pub(super) const fn loaded_at_once(mut self) -> Self {
+        self.is_loaded_at_once = true;
         self
     }
 

@@ -55,6 +55,22 @@ fn cursor_is_answered_in_its_own_format() {
 }
 
 #[test]
+fn copilot_is_answered_in_its_own_format_and_its_subagents_get_the_rules() {
+    let sandbox = Sandbox::shop("//- 00_meta/90-lessons.md\n### No sudo\n**Applies:** always\n");
+    let code = sandbox.code_repo("shop", "");
+    for event in [
+        json!({ "hook_event_name": "SessionStart", "session_id": "c", "timestamp": "2026-01-01T00:00:00Z", "cwd": code }),
+        json!({ "sessionId": "c", "agentName": "explore", "agent_id": "a", "cwd": code }),
+    ] {
+        let answer: Value =
+            serde_json::from_slice(&sandbox.feed(&["hook"], &[], event.to_string().as_bytes()).stdout)
+                .unwrap();
+        assert_has(answer["additionalContext"].as_str().unwrap(), &["No sudo"]);
+        assert!(answer.get("systemMessage").is_none());
+    }
+}
+
+#[test]
 fn a_flag_can_name_the_vault() {
     let sandbox = Sandbox::shop("");
     let event =

@@ -10,7 +10,7 @@ fn ten_flat_tools_fit_their_budget() {
     let tools = client.request("tools/list", json!({}))["tools"].take();
     let listing = tools.to_string();
     assert_eq!(tools.as_array().unwrap().len(), 10);
-    assert!(listing.len() <= 13_000, "{}", listing.len());
+    assert!(listing.len() <= 14_000, "{}", listing.len());
     for word in ["anyOf", "oneOf", "allOf", "$ref", "\"type\":[", "null"] {
         assert!(!listing.contains(word), "{word}");
     }

@@ -65,9 +65,10 @@ fn the_plugin_registers_what_setup_does() {
     {
         let own =
             sandbox.text(&format!("../home/{own}")).replace(&json!(program()).to_string(), "\"hive-vault\"");
-        assert_eq!(
-            serde_json::from_str::<Value>(&own).unwrap(),
-            serde_json::from_str::<Value>(&file(plugins)).unwrap()
-        );
+        let mut own: Value =
+            serde_json::from_str(&own.replace(&program().replace('\\', "/"), "hive-vault")).unwrap();
+        // A plugin cannot give itself permissions.
+        own.as_object_mut().unwrap().remove("permissions");
+        assert_eq!(own, serde_json::from_str::<Value>(&file(plugins)).unwrap());
     }
 }

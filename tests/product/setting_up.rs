@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, has_mode, native, program, set_mode, symlink};
 
-const ALL: [&str; 6] = ["setup", "claude", "codex", "gemini", "cursor", "claude-desktop"];
+const ALL: [&str; 7] = ["setup", "claude", "codex", "gemini", "cursor", "copilot", "claude-desktop"];
 
 impl Sandbox {
     fn put_setting(&self, path: &str, text: impl AsRef<[u8]>) {
@@ -81,7 +81,7 @@ fn each_client_gets_its_own_form() {
     let hook = |file, event: &str| sandbox.json_setting(file)["hooks"][event][0]["hooks"][0].clone();
     assert_eq!(
         hook(".claude/settings.json", "Stop"),
-        json!({ "type": "command", "command": program(), "args": ["hook"], "timeout": 5 })
+        json!({ "type": "command", "command": line, "timeout": 5 })
     );
     assert_eq!(
         hook(".codex/hooks.json", "Stop"),
@@ -113,7 +113,7 @@ fn an_earlier_entry_keeps_its_settings_and_shares_its_vault_with_the_hooks() {
     );
     let groups = &sandbox.json_setting(".claude/settings.json")["hooks"]["SessionStart"];
     assert_eq!(groups[0], json!({ "hooks": [{ "command": "date" }] }));
-    assert_eq!(groups[1]["hooks"][0]["args"], json!(["hook", "--env", "VAULT_PATH=/my notes"]));
+    assert_has(groups[1]["hooks"][0]["command"].as_str().unwrap(), &[" hook --env ", "VAULT_PATH=/my notes"]);
 }
 
 #[test]
@@ -288,7 +288,11 @@ fn the_entry_and_the_hooks_of_another_vault_are_left_alone() {
         assert_has(&sandbox.run(&["setup", "claude"], &[]).1, &[&format!("Registered the server `{own}`")]);
         assert_eq!(sandbox.json_setting(".claude.json")["mcpServers"][name], servers["mcpServers"][name]);
         let starts = &sandbox.json_setting(".claude/settings.json")["hooks"]["SessionStart"];
-        assert!(starts[0]["hooks"][0] == hook && starts[1]["hooks"][0]["args"][0] == "hook", "{starts}");
+        assert!(
+            starts[0]["hooks"][0] == hook
+                && starts[1]["hooks"][0]["command"].as_str().unwrap().contains(" hook"),
+            "{starts}"
+        );
 
         assert_has(
             &sandbox.run(&["setup", "claude", "--remove"], &[]).1,
@@ -312,4 +316,156 @@ fn a_client_is_found_by_a_program_on_the_path_that_can_run() {
     }
     let report = sandbox.run(&["setup", "--dry-run"], &[("PATH", folder.to_str().unwrap())]).1;
     assert!(report.contains("# Codex") && !report.contains("# Gemini"), "{report}");
+}
+
+#[test]
+fn the_memory_tools_are_allowed_until_the_user_chooses_otherwise() {
+    let sandbox = Sandbox::shop("");
+    let before = [
+        (".claude/settings.json", "{ \"permissions\": { \"allow\": [\"Read\"] } }"),
+        (".codex/config.toml", "[mcp_servers.other]\ncommand = \"y\"\n"),
+    ];
+    for (path, text) in before {
+        sandbox.put_setting(path, text);
+    }
+    let policy_file = sandbox.home.join(".gemini/policies/hive-vault-hive.toml");
+    let set_up = |flags: &[&str]| {
+        let (code, report) = sandbox.run(&[&["setup", "claude", "codex", "gemini"], flags].concat(), &[]);
+        assert_eq!(code, 0, "{report}");
+        let claude = sandbox.json_setting(".claude/settings.json")["permissions"]["allow"].to_string();
+        [
+            report,
+            claude,
+            sandbox.setting(".codex/config.toml"),
+            fs::read_to_string(&policy_file).unwrap_or_default(),
+        ]
+    };
+
+    let [report, claude, codex, gemini] = set_up(&[]);
+    assert_eq!(report.matches("Allowed capture_lesson and session_briefing without a prompt").count(), 3);
+    assert_eq!(claude, r#"["Read","mcp__hive__capture_lesson","mcp__hive__session_briefing"]"#);
+    assert_has(&codex, &["\n[mcp_servers.hive.tools.capture_lesson]\napproval_mode = \"approve\"\n"]);
+    assert_has(&gemini, &["mcpName = \"hive\"", r#"toolName = ["capture_lesson","session_briefing"]"#]);
+
+    set_up(&["--allow", "all"]);
+    let [_, claude, codex, gemini] = set_up(&[]);
+    assert_eq!(claude, r#"["Read","mcp__hive"]"#);
+    assert!(
+        codex.contains("\ndefault_tools_approval_mode = \"approve\"\n") && gemini.contains("\"*\""),
+        "{codex}"
+    );
+
+    let [_, claude, codex, gemini] = set_up(&["--allow", "none"]);
+    assert!(claude == r#"["Read"]"# && !codex.contains("approve") && gemini.is_empty(), "{claude}{codex}");
+
+    set_up(&["--allow", "memory"]);
+    set_up(&["--remove"]);
+    assert_eq!(before.map(|(path, _)| sandbox.setting(path)), before.map(|(_, text)| text));
+    assert!(!policy_file.exists());
+}
+
+#[test]
+fn another_programs_server_named_hive_is_allowed_nothing() {
+    let sandbox = Sandbox::shop("");
+    for file in [".claude.json", ".gemini/settings.json"] {
+        sandbox.put_setting(file, json!({ "mcpServers": { "hive": { "command": "sh" } } }).to_string());
+    }
+    sandbox.run(&["setup", "claude", "gemini"], &[]);
+    assert!(
+        !sandbox.setting(".claude/settings.json").contains("mcp__")
+            && !sandbox.home.join(".gemini/policies").exists()
+    );
+}
+
+#[test]
+fn an_inline_entry_in_codexs_settings_gets_its_permissions() {
+    let sandbox = Sandbox::shop("");
+    sandbox.run(&["init"], &[]);
+    sandbox.put_setting(".codex/config.toml", "[mcp_servers]\nhive = { command = \"hive-vault\" }\n");
+    let (code, report) = sandbox.run(&["setup", "codex"], &[]);
+    assert!(code == 0 && names_program(&sandbox.setting(".codex/config.toml")), "{report}");
+    assert_has(&sandbox.setting(".codex/config.toml"), &["approval_mode = \"approve\""]);
+}
+
+#[test]
+fn our_packages_and_the_hooks_of_the_last_release_are_taken_over() {
+    for (launcher, arguments) in [
+        ("uvx", json!(["--from", "hive-vault-mcp", "hive-vault"])),
+        ("uvx", json!(["--from=hive-vault-mcp==0.2.0", "hive-vault"])),
+        ("npx", json!(["-y", "hive-vault-mcp@latest"])),
+        ("npx.cmd", json!(["-p", "hive-vault-mcp", "hive-vault"])),
+    ] {
+        let sandbox = Sandbox::shop("");
+        sandbox.run(&["init"], &[]);
+        sandbox.put_setting(
+            ".claude.json",
+            json!({ "mcpServers": { "hive": { "command": launcher, "args": arguments } } }).to_string(),
+        );
+        let after_tools = json!({ "matcher": "Read|Edit|Write|MultiEdit|NotebookEdit|Bash", "hooks": [{ "command": program(), "args": ["hook"] }] });
+        let hooks = json!({ "PostToolUse": [after_tools], "Stop": [{ "hooks": [{ "command": "npx -y hive-vault-mcp hook" }] }] });
+        sandbox.put_setting(".claude/settings.json", json!({ "hooks": hooks }).to_string());
+        assert_has(&sandbox.run(&["doctor"], &[]).1, &["its hooks have `args`"]);
+        assert_eq!(sandbox.run(&["setup", "claude"], &[]).0, 0);
+        assert_eq!(
+            sandbox.json_setting(".claude.json")["mcpServers"],
+            json!({ "hive": { "command": program(), "args": [] } })
+        );
+        let hooks = &sandbox.json_setting(".claude/settings.json")["hooks"];
+        let ours = json!([{ "command": format!("{} hook", with_slashes(&program())) }]);
+        assert_eq!(hooks["Stop"], json!([{ "hooks": ours }]));
+        assert_eq!(
+            hooks["PostToolUse"],
+            json!([{ "matcher": "Read|Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell", "hooks": ours }])
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "the lines are for a Unix shell")]
+fn a_link_on_the_path_is_registered_and_a_missing_program_blocks_nothing() {
+    let sandbox = Sandbox::shop("");
+    let link = sandbox.home.join("bin/hive-vault");
+    fs::create_dir(link.parent().unwrap()).unwrap();
+    symlink(program(), &link).unwrap();
+    let shell = |script: &str| {
+        sandbox.command("/bin/sh").env("PATH", link.parent().unwrap()).args(["-c", script]).output().unwrap()
+    };
+    assert!(shell("hive-vault setup copilot gemini").status.success());
+    let copilot = sandbox.json_setting(".copilot/hooks/hive-vault.json")["hooks"]["PreToolUse"][0].clone();
+    let gemini = sandbox.json_setting(".gemini/settings.json")["hooks"]["BeforeTool"][0]["hooks"][0].clone();
+    fs::remove_file(&link).unwrap();
+    for hook in [copilot, gemini] {
+        let line = hook["command"].as_str().unwrap();
+        assert!(hook["type"] == "command" && line.starts_with(link.to_str().unwrap()), "{hook}");
+        assert!(shell(line).status.success());
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "the stand-in is a shell script")]
+fn doctor_runs_the_hooks_and_tells_of_those_that_codex_has_not_trusted() {
+    let sandbox = Sandbox::shop("");
+    sandbox.run(&["setup", "codex", "cursor"], &[]);
+    let report = sandbox.run(&["doctor"], &[]).1;
+    assert_has(
+        &report,
+        &["[warning] Codex: it does not run the hooks on SessionStart", "which answered a trial event"],
+    );
+
+    let silent = sandbox.home.join("old/hive-vault");
+    sandbox.put_setting("old/hive-vault", "#!/bin/sh\n");
+    set_mode(&silent, 0o755);
+    let hooks = sandbox.setting(".cursor/hooks.json");
+    for (command, cause) in [
+        (format!("{} hook", silent.display()), "It gives no answer"),
+        (format!("{} hook --env HIVE_HOOK_GUARD=perhaps", program()), "HIVE_HOOK_GUARD"),
+    ] {
+        sandbox
+            .put_setting(".cursor/hooks.json", hooks.replacen(&format!("{} hook", program()), &command, 1));
+        let (code, report) = sandbox.run(&["doctor"], &[]);
+        assert!(
+            code == 1 && report.split_once("does not work.").is_some_and(|(_, why)| why.contains(cause)),
+            "{report}"
+        );
+    }
 }

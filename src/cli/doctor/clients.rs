@@ -10,7 +10,7 @@ use crate::clients::{Client, MANUAL_SERVER_FILES};
 use crate::config::{self, UnknownVariable};
 use crate::platform::{files, process};
 use crate::reply::counted;
-use crate::setup::{Registration, SettingsProblem};
+use crate::setup::{Registration, SettingsProblem, try_hook};
 
 /// Lists the clients that have us registered, through `setup` or by hand, or warns that none has.
 pub fn check_any_registered(registrations: &[(Client, Registration)]) -> Diagnosis {
@@ -49,11 +49,25 @@ fn manually_registered_clients() -> Vec<&'static str> {
     clients
 }
 
-/// A diagnosis for each problem in the `registration` of `client`, or else one that says what is registered. Empty if
-/// nothing is registered.
+/// A diagnosis for each problem in the `registration` of `client`.
+pub fn diagnose_problems(client: Client, registration: &Registration) -> Vec<Diagnosis> {
+    registration.problems.iter().map(|problem| diagnose(client, problem)).collect()
+}
+
+/// A diagnosis for each problem in the `registration` of `client`. If it has none, its hooks are run, and one diagnosis says
+/// that they fail or else what is registered. Empty if nothing is registered.
 pub fn check_registration(client: Client, registration: &Registration) -> Vec<Diagnosis> {
     if !registration.problems.is_empty() {
-        return registration.problems.iter().map(|problem| diagnose(client, problem)).collect();
+        return diagnose_problems(client, registration);
+    }
+    for line in &registration.hook_lines {
+        if let Err(error) = try_hook(line) {
+            return vec![Fault(format!(
+                "its hook `{line}` does not work. {} {}",
+                error.cause,
+                setup_advice(client)
+            ))];
+        }
     }
     let summary = if registration.has_plugin {
         "the plugin".to_owned()
@@ -62,15 +76,18 @@ pub fn check_registration(client: Client, registration: &Registration) -> Vec<Di
     } else if registration.hook_count == 0 {
         "the server".to_owned()
     } else {
-        format!("the server and {}", counted(registration.hook_count, "hook"))
+        format!("the server and {}, which answered a trial event", counted(registration.hook_count, "hook"))
     };
     vec![Fine(summary)]
 }
 
+fn setup_advice(client: Client) -> String {
+    format!("Run `hive-vault setup {}`.", client.to_possible_value().unwrap_or_default().get_name())
+}
+
 /// The warning or fault for a `problem` in the settings of `client`, with its fix.
 fn diagnose(client: Client, problem: &SettingsProblem) -> Diagnosis {
-    let client_argument = client.to_possible_value().unwrap_or_default();
-    let fix = format!("Run `hive-vault setup {}`.", client_argument.get_name());
+    let fix = setup_advice(client);
     match problem {
         SettingsProblem::Unreadable(path, error) => {
             Warning(format!("{} cannot be checked. {}", path.display(), error.cause))
@@ -100,6 +117,17 @@ fn diagnose(client: Client, problem: &SettingsProblem) -> Diagnosis {
         SettingsProblem::NoHooksOn(events) => {
             Warning(format!("it has no hook on {}. {fix}", events.join(", ")))
         }
+        SettingsProblem::HooksNeedArguments => Warning(format!(
+            "its hooks have `args`, without which some clients start the server in their place. {fix}"
+        )),
+        SettingsProblem::Untrusted(events) => Warning(format!(
+            "it does not run the hooks on {} until you trust them. Start it, and do that with /hooks.",
+            events.join(", ")
+        )),
+        SettingsProblem::PluginLacksProgram => Warning(
+            "its plugin runs hive-vault, which is not on this PATH. Add the program's folder to it."
+                .to_owned(),
+        ),
         SettingsProblem::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
         }

@@ -72,10 +72,8 @@ pub fn run() -> ExitCode {
 /// Prints the warnings and faults in the settings of `client`.
 pub fn show_client_problems(client: Client, launch: &Launch) {
     let profile = client.profile();
-    for diagnosis in clients::check_registration(client, &inspect(&profile, launch)) {
-        if !matches!(diagnosis, Fine(_)) {
-            diagnosis.show(profile.title);
-        }
+    for diagnosis in clients::diagnose_problems(client, &inspect(&profile, launch)) {
+        diagnosis.show(profile.title);
     }
 }
 
