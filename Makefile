@@ -59,7 +59,8 @@ smoke:
 interop:
 	cargo build --locked
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund \
-		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault node --test clients.test.js hooks.test.js
+		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault \
+		node --test --test-concurrency=1 clients.test.js hooks.test.js rules.test.js
 
 # make bench ARGS="--notes 1000 --peer 'turbovault --vault {vault}'"
 bench:

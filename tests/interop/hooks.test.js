@@ -1,13 +1,11 @@
 // The real Claude Code with our hooks, registered by setup, by the plugin and by both.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
-import { promisify } from "node:util";
 
+import { claude, runSession } from "./drivers.js";
 import { program, scratch } from "./scratch-home.js";
-import { standInModel } from "./stand-in-model.js";
 
 const repository = resolve("../..");
 const oldLessons = `
@@ -34,15 +32,8 @@ function shop() {
   writeFileSync(join(code, "retry.py"), "TRIES = 7\n");
   run("git", "init", "-q", code);
 
-  async function session(prompt, calls = []) {
-    const model = await standInModel(calls, "Refunds are half done.");
-    const variables = { ...env, ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: "none" };
-    const words = ["-p", prompt, "--allowedTools", "Read,Bash"];
-    const running = promisify(execFile)("claude", words, { cwd: code, env: variables, timeout: 120_000 });
-    running.child.stdin.end();
-    await running.finally(model.close);
-    return model.turns;
-  }
+  const lastWords = "Refunds are half done.";
+  const session = (prompt, calls) => runSession(claude, { cwd: code, env, prompt, calls, lastWords });
   return { run, code, session };
 }
 
@@ -66,7 +57,8 @@ for (const [name, routes] of Object.entries({ setup: [setup], "the plugin": [plu
     assert.deepEqual(timesShown, [[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]]);
 
     const [next] = await session("Go on.");
-    assert.match(next, /Refunds are half done/);
+    assert.match(next, /Never deploy on Friday/);
+    assert.doesNotMatch(next, /Refunds are half done/, "A scripted run has left last words.");
   });
 }
 

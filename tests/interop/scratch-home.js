@@ -1,6 +1,6 @@
 // A throwaway home folder for the program in HIVE_VAULT_PROGRAM and the clients that start it.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 
@@ -18,5 +18,8 @@ export function scratch() {
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
   };
   const run = (file, ...words) => execFileSync(file, words, { env, cwd: home, encoding: "utf8" });
-  return { home, env, run, printed: run(program, "init", "vault", "--project", "shop") };
+  const printed = run(program, "init", "vault", "--project", "shop");
+  // Codex passes few variables on to a server, which would then look for an Ollama at the default address.
+  appendFileSync(join(home, ".config/hive/config.toml"), 'ollama_endpoint = ""\n');
+  return { home, env, run, printed };
 }
