@@ -460,3 +460,21 @@ fn polite_filler_in_other_languages_brings_no_lesson() {
     }
     assert_has(&sandbox.session("two", &code).prompt("夏時間で予約の時刻がずれる"), &["修正しました"]);
 }
+
+#[test]
+fn a_lesson_follows_its_file_to_a_new_name() {
+    let (sandbox, code) = shop("");
+    let git = |line: &str| {
+        sandbox
+            .git(&format!("-C {} -c user.name=Owner -c user.email=owner@example.com {line}", code.display()))
+    };
+    std::fs::write(code.join("src/tax.py"), "rate = 7\n".repeat(20)).unwrap();
+    git("add src");
+    git("commit -q -m tax");
+    let lesson = json!({ "title": "Round last", "solution": "Or cents drift.", "files": ["src/tax.py"] });
+    sandbox.serve_with(&[("CLAUDE_PROJECT_DIR", code.to_str().unwrap())]).ok("capture_lesson", lesson);
+    let session = sandbox.session("one", &code);
+    assert_eq!(session.read("src/vat.py"), "");
+    git("mv src/tax.py src/vat.py");
+    assert_has(&session.read(code.join("src/vat.py")), &["Round last", "renamed"]);
+}

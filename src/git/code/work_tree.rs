@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::git::libgit2::{git_dir_at, holds_home};
-use crate::platform::files;
+use crate::platform::files::{self, Stamp};
 
 /// A checked-out repository.
 pub struct WorkTree {
@@ -46,6 +46,11 @@ impl WorkTree {
     /// Whether the work tree contains the user's home folder, and so holds dotfiles rather than code.
     pub fn holds_home(&self) -> bool {
         holds_home(&self.root)
+    }
+
+    /// The stamp of git's index, which changes when a file is renamed, committed or checked out.
+    pub fn index_stamp(&self) -> Option<Stamp> {
+        std::fs::metadata(self.git_dir.join("index")).ok().as_ref().map(Stamp::from_metadata)
     }
 
     /// The URLs of the repository's remotes, with `origin` first.

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, CodeChange};
 use crate::markdown::lessons::Lesson;
 use crate::markdown::lessons::cited_files::CitedFiles;
+use crate::memory::project::working_folder::WorkingFolder;
 use crate::memory::sources::OpenMemory;
 use crate::search::Hit;
 use crate::text::citation::{self, Citation};
@@ -79,10 +80,14 @@ impl CodeCheck {
     /// A check with a short timeout, for a reply that must not wait for a slow repository. Changes that are not found
     /// in time are not reported.
     pub fn with_short_timeout(call: &Call) -> Self {
-        Self {
-            checkout: call.checkout(),
-            deadline: Deadline::after(QUICK_CHECK_TIMEOUT.min(call.deadline.remaining() / 2)),
-        }
+        Self { checkout: call.checkout(), deadline: short_deadline(call) }
+    }
+
+    /// Like [`Self::with_short_timeout`], for the repository of `working_folder` in place of the caller's.
+    pub fn in_folder(call: &Call, working_folder: Option<&WorkingFolder>) -> Self {
+        let checkout =
+            working_folder.and_then(|code| Checkout::containing(&code.folder, call.view().ok()?.root()));
+        Self { checkout, deadline: short_deadline(call) }
     }
 
     /// A check that may use all of the call's remaining time.
@@ -174,4 +179,8 @@ impl CodeCheck {
         }
         checkout.commit_at(clock::end_of(date), &self.deadline)
     }
+}
+
+fn short_deadline(call: &Call) -> Deadline {
+    Deadline::after(QUICK_CHECK_TIMEOUT.min(call.deadline.remaining() / 2))
 }

@@ -56,6 +56,11 @@ impl WorkingFolder {
         Self { folder, trees }
     }
 
+    /// The innermost repository's work tree.
+    pub fn work_tree(&self) -> Option<&WorkTree> {
+        self.trees.first()
+    }
+
     /// The branch that is checked out in the innermost repository.
     pub fn branch(&self) -> Option<String> {
         self.trees.first()?.branch()

@@ -10,6 +10,7 @@ mod prompts;
 mod question;
 mod titles;
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -72,13 +73,13 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
             (candidates, likely) = match_prompt(prompt, &pool, call.workspace.config.hook_titles);
             candidates
         }
-        Cue::Files(paths) => match working_folder {
-            Some(folder) => files::find_candidates(call, paths, &folder, &pool, delivered_hashes),
+        Cue::Files(paths) => match &working_folder {
+            Some(folder) => files::find_candidates(call, paths, folder, &pool, delivered_hashes),
             None => Vec::new(),
         },
         Cue::Failure { output, .. } => failures::find_candidates(output, &pool),
     };
-    let code_check = CodeCheck::with_short_timeout(call);
+    let code_check = LazyCell::new(|| CodeCheck::in_folder(call, working_folder.as_ref()));
     let mut offered = Vec::new();
     for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
         let Some(memory) = candidate.memory.open(call) else { continue };
