@@ -31,7 +31,7 @@ const FLAGS_WITH_VALUE: [(&str, &str); 18] = [
 pub enum Argument<'a> {
     /// A flag, with its value if that follows `=` or the program is known to take one.
     Flag { name: &'a str, value: Option<&'a str> },
-    /// A word that follows a flag and does not look like a subcommand, such as a path or a number.
+    /// A word that follows a flag and does not look like a subcommand, such as a path or a number. Also `make`'s `A=1`.
     LikelyValue(&'a str),
     /// Any other word.
     Operand(&'a str),
@@ -53,7 +53,7 @@ pub fn classify<'a>(program: &str, arguments: &'a [String]) -> Vec<Argument<'a>>
             // Cargo's `+nightly` stands where a flag does.
             let value = if takes_value(program, word) { words.next() } else { None };
             classified.push(Argument::Flag { name: word, value });
-        } else if follows_bare_flag && !looks_like_subcommand(word) {
+        } else if (follows_bare_flag && !looks_like_subcommand(word)) || sets_variable(program, word) {
             classified.push(Argument::LikelyValue(word));
         } else {
             classified.push(Argument::Operand(word));
@@ -67,10 +67,15 @@ pub fn is_flag(word: &str) -> bool {
     word.len() > 1 && word.starts_with('-') && !word.contains(char::is_whitespace)
 }
 
-fn takes_value(program: &str, flag: &str) -> bool {
+/// Whether `flag` of `program` is known to take a value.
+pub fn takes_value(program: &str, flag: &str) -> bool {
     FLAGS_WITH_VALUE
         .iter()
         .any(|(name, flags)| *name == program && flags.split(' ').any(|known| known == flag))
+}
+
+fn sets_variable(program: &str, word: &str) -> bool {
+    ["make", "just"].contains(&program) && word.contains('=')
 }
 
 /// Whether `word` could name a subcommand or a script, as `push` and `test:unit` do.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tree_sitter::{Node, Parser};
 
 use super::step::{Step, change_folder, program_name};
-use super::wrappers::{inline_script, wrapped_command};
+use super::wrappers::{changes_folder, inline_script, wrapped_command};
 
 /// A longer line is not parsed. It is mostly a file's text, and would hold up the command.
 const MAX_LINE_BYTES: usize = 200_000;
@@ -86,10 +86,32 @@ impl StepCollector {
             "command" => {
                 // Substitutions in the arguments run before the command does.
                 self.add_children(node, source, position)?;
-                self.add_command(&words_of(node, source), position)
+                let words = words_of(node, source);
+                if source.get(node.byte_range()).is_some_and(|typed| typed.starts_with("GIT_DIR=")) {
+                    self.add_in_unknown_folder(&words, position)
+                } else {
+                    self.add_command(&words, position)
+                }
+            }
+            "file_redirect" => {
+                // The grammar takes the words after a redirection for more of its targets, as in `git 2>&1 push`.
+                let mut cursor = node.walk();
+                let words = node.children_by_field_name("destination", &mut cursor).skip(1);
+                if let Some(step) = self.steps.last_mut() {
+                    step.arguments.extend(words.map(|word| unquote(word, source)));
+                }
+                self.add_children(node, source, position)
             }
             _ => self.add_children(node, source, position),
         }
+    }
+
+    /// Adds the command that `words` make as one that runs in an unknown folder.
+    fn add_in_unknown_folder(&mut self, words: &[String], position: Position) -> Option<()> {
+        let outer_folder = self.folder.take();
+        self.add_command(words, position)?;
+        self.folder = outer_folder;
+        Some(())
     }
 
     /// Adds the step that `words` make, and the steps that it starts in turn.
@@ -103,15 +125,19 @@ impl StepCollector {
         };
         self.steps.push(step.clone());
         match step.program.as_str() {
-            "cd" | "pushd" => {
+            "cd" | "pushd" | "Set-Location" | "Push-Location" => {
                 let target = arguments.iter().find(|word| *word == "-" || !word.starts_with('-'));
                 self.folder = target.and_then(|target| change_folder(self.folder.take(), target));
             }
-            "popd" => self.folder = None,
+            "popd" | "Pop-Location" => self.folder = None,
             _ => {}
         }
         if let Some(words) = wrapped_command(&step) {
-            self.add_command(words, position.nested()?)?;
+            if changes_folder(&step) {
+                self.add_in_unknown_folder(words, position.nested()?)?;
+            } else {
+                self.add_command(words, position.nested()?)?;
+            }
         } else if let Some(script) = inline_script(&step) {
             self.add_script(script, position.nested()?)?;
         }
@@ -139,16 +165,22 @@ fn flatten_lists(node: Node) -> Vec<Node> {
 fn words_of(command: Node, source: &str) -> Vec<String> {
     let mut cursor = command.walk();
     let arguments = command.children_by_field_name("argument", &mut cursor);
-    let mut words = Vec::new();
-    for node in command.child_by_field_name("name").into_iter().chain(arguments) {
-        let typed = source.get(node.byte_range()).unwrap_or_default();
-        match shlex::split(typed).as_deref() {
-            Some([unquoted]) => words.push(unquoted.clone()),
-            // A substitution such as `$(git rev-parse HEAD)` is one word with spaces in it.
-            _ => words.push(typed.to_owned()),
-        }
+    command
+        .child_by_field_name("name")
+        .into_iter()
+        .chain(arguments)
+        .map(|word| unquote(word, source))
+        .collect()
+}
+
+/// The text of the `word` node without its quotes.
+fn unquote(word: Node, source: &str) -> String {
+    let typed = source.get(word.byte_range()).unwrap_or_default();
+    match shlex::split(typed).as_deref() {
+        Some([unquoted]) => unquoted.clone(),
+        // A substitution such as `$(git rev-parse HEAD)` is one word with spaces in it.
+        _ => typed.to_owned(),
     }
-    words
 }
 
 #[cfg(test)]
@@ -189,5 +221,13 @@ mod tests {
         let folders: Vec<_> =
             steps.iter().filter(|step| step.program != "cd").map(Step::effective_folder).collect();
         assert_eq!(folders, [Some("a/b".into()), Some("a/c".into()), None, Some("/e".into())]);
+        for line in
+            ["env -C /tmp git commit", "GIT_DIR=/a git commit", &format!("{}git commit", "cd a;".repeat(999))]
+        {
+            assert_eq!(parse_steps(line).unwrap().last().unwrap().folder, None, "{line}");
+        }
+        let steps =
+            parse_steps("cd \"$(git rev-parse --show-toplevel)\" && env A=1 git -C b commit").unwrap();
+        assert_eq!(steps.last().unwrap().effective_folder(), Some("b".into()));
     }
 }

@@ -1,17 +1,20 @@
 //! A pattern for commands, such as `git push --force`: a program, its first operands and any flags.
 
-use super::options::{Argument, classify};
+use super::options::{Argument, classify, takes_value};
 use super::step::{Step, program_name};
 use crate::error::{Error, Result};
 use crate::text::lines;
 
 /// With one of these flags a command does nothing, so it matches only a pattern that has the flag too.
 const HARMLESS_FLAGS: [&str; 2] = ["--help", "--dry-run"];
+/// The commands for which `-n` is short for `--dry-run`.
+const SHORT_DRY_RUN_COMMANDS: [(&str, Option<&str>); 5] =
+    [("git", Some("push")), ("git", Some("clean")), ("git", Some("add")), ("make", None), ("rsync", None)];
 /// The programs whose long flags have one dash, so that `-name` is no group of `-n`, `-a`, `-m` and `-e`.
 const SINGLE_DASH_PROGRAMS: [&str; 9] =
     ["find", "go", "java", "terraform", "tofu", "ffmpeg", "xcodebuild", "openssl", "powershell"];
-/// Words that only a shell's syntax has, which no single command matches.
-const OPERATORS: [&str; 7] = ["&&", "||", "|", ";", "&", ">", ">>"];
+/// Characters that only a shell's syntax has outside quotes, which no single command matches.
+const OPERATORS: [char; 7] = ['&', '|', ';', '<', '>', '(', ')'];
 
 /// A pattern that a step of a command line may match.
 #[derive(Debug)]
@@ -23,12 +26,9 @@ pub struct CommandPattern {
 impl CommandPattern {
     /// Parses `text`, whose words may be quoted as in a shell. Fails unless it is a single command.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut words = shlex::split(text).unwrap_or_default();
-        let has_operator = words.iter().any(|word| OPERATORS.contains(&word.as_str()) || word.ends_with(';'));
-        let starts_with_program = words.first().is_some_and(|first| {
-            !first.starts_with('-') && !first.contains(['=', '*', ' ']) && !program_name(first).is_empty()
-        });
-        if has_operator || !starts_with_program {
+        let mut words = shlex::split(&text.replace('\u{a0}', " ")).unwrap_or_default();
+        let starts_with_program = words.first().is_some_and(|first| is_program(first));
+        if !starts_with_program || outside_quotes(text).any(|part| part.contains(OPERATORS)) {
             return Err(Error::refused(
                 format!("'{}' is no pattern for a command.", lines::shorten(&lines::one_line(text), 80)),
                 "Give one program with its first operands and any flags, as in `git push --force`, or edit:GLOB for files.",
@@ -38,6 +38,11 @@ impl CommandPattern {
         Ok(Self { program: program_name(&words[0]).to_owned(), arguments })
     }
 
+    /// Whether `text` has what looks like a wildcard outside quotes. A pattern has none, and matches such a word literally.
+    pub fn has_wildcard(text: &str) -> bool {
+        outside_quotes(text).any(|part| part.contains(['*', '…']) || part.ends_with(" ..."))
+    }
+
     /// Whether `step` runs the pattern's program, starts with its operands and has all of its flags.
     pub fn matches(&self, step: &Step) -> bool {
         if step.program != self.program {
@@ -45,27 +50,67 @@ impl CommandPattern {
         }
         let wanted = classify(&self.program, &self.arguments);
         let given = classify(&step.program, &step.arguments);
-        let is_harmless =
-            HARMLESS_FLAGS.iter().any(|flag| has_flag(&given, flag, None) && !has_flag(&wanted, flag, None));
-        !is_harmless && starts_with_operands(&given, &wanted) && self.has_all_flags(&given, &wanted)
+        let has_separator = |arguments: &[String]| arguments.iter().any(|word| word == "--");
+        starts_with_operands(&given, &wanted)
+            && self.has_all_flags(&given, &wanted)
+            && (has_separator(&step.arguments) || !has_separator(&self.arguments))
+            && (!self.does_nothing(&given) || self.does_nothing(&wanted))
+    }
+
+    /// Whether the program only prints something when it gets these `arguments`.
+    fn does_nothing(&self, arguments: &[Argument]) -> bool {
+        let subcommand = arguments.iter().find_map(word_of);
+        let has_short_dry_run = SHORT_DRY_RUN_COMMANDS
+            .iter()
+            .any(|(program, name)| *program == self.program && (name.is_none() || *name == subcommand));
+        HARMLESS_FLAGS.iter().any(|flag| has_flag(arguments, flag, None))
+            || (has_short_dry_run && self.short_flags_in(arguments).contains('n'))
+            // With a word after it, `-h` is more likely a host.
+            || matches!(arguments.last(), Some(Argument::Flag { name: "-h", .. }))
     }
 
     /// Whether every flag in `wanted` is in `given`. Short flags may be grouped in any way: `-rf` is `-f -r`.
     fn has_all_flags(&self, given: &[Argument], wanted: &[Argument]) -> bool {
         let groups_flags = !SINGLE_DASH_PROGRAMS.contains(&self.program.as_str());
-        let given_letters: String = given.iter().filter_map(short_flag_letters).collect();
+        let given_letters = self.short_flags_in(given);
         for argument in wanted {
             let Argument::Flag { name, value } = *argument else { continue };
             let is_in_groups = groups_flags
                 && value.is_none()
-                && short_flag_letters(argument)
-                    .is_some_and(|letters| letters.chars().all(|letter| given_letters.contains(letter)));
+                && short_flag_letters(&self.program, name).is_some_and(|letters| {
+                    letters == &name[1..] && letters.chars().all(|letter| given_letters.contains(letter))
+                });
             if !is_in_groups && !has_flag(given, name, value) {
                 return false;
             }
         }
         true
     }
+
+    /// The letters of all short flags among `arguments`.
+    fn short_flags_in(&self, arguments: &[Argument]) -> String {
+        let mut letters = String::new();
+        for argument in arguments {
+            if let Argument::Flag { name, .. } = argument {
+                letters.extend(short_flag_letters(&self.program, name));
+            }
+        }
+        letters
+    }
+}
+
+/// Whether `word` can be the name or the path of a program. `write:.env`, `.env` and `^rm` cannot.
+fn is_program(word: &str) -> bool {
+    let name = program_name(word);
+    name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c))
+        && !word.contains(['=', '*'])
+        && word.split_once(':').is_none_or(|(drive, _)| drive.len() == 1)
+}
+
+/// The parts of `text` that stand outside quotation marks.
+fn outside_quotes(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\'', '"']).step_by(2)
 }
 
 /// Whether the operands in `wanted` are the first ones in `given`. The likely value of a flag may stand between them.
@@ -105,12 +150,17 @@ fn word_of<'a>(argument: &Argument<'a>) -> Option<&'a str> {
     }
 }
 
-/// The letters of a short flag or a group of them, such as `rf` for `-rf`. A longer run of letters is more likely a
-/// flag with its value attached, as in `-mfixed`.
-fn short_flag_letters<'a>(argument: &Argument<'a>) -> Option<&'a str> {
+/// The letters of a short `flag` of `program` or of a group of them: `rf` for `-rf`, and `m` for `git`'s `-mfix`. `None`
+/// for a longer run of letters, which is more likely a flag with its value attached.
+fn short_flag_letters<'a>(program: &str, flag: &'a str) -> Option<&'a str> {
     const MAX_GROUP_LETTERS: usize = 4;
-    let Argument::Flag { name, .. } = *argument else { return None };
-    let letters = name.strip_prefix('-')?;
+    let mut letters = flag.strip_prefix('-')?;
+    if let Some(index) = letters.find(|letter| takes_value(program, &format!("-{letter}"))) {
+        letters = &letters[..=index];
+    } else if letters.get(1..).is_some_and(|rest| rest.starts_with('.')) {
+        // The rest is a suffix, as in `sed -i.bak`.
+        letters = &letters[..1];
+    }
     let is_group =
         letters.len() <= MAX_GROUP_LETTERS && letters.bytes().all(|byte| byte.is_ascii_alphabetic());
     if is_group { Some(letters) } else { None }
@@ -143,6 +193,14 @@ mod tests {
             ("kubectl delete -n prod", "kubectl -n prod delete pod a"),
             ("tool run --env=prod", "tool --config ./a.yml run --env prod"),
             ("cargo publish", "cargo +nightly publish"),
+            ("git checkout --", "git checkout -- a.py"),
+            ("git commit -a", "git commit -am fix"),
+            ("git commit -n", "git commit -n"),
+            ("git push --force", "git push 2>/dev/null origin --force"),
+            ("sed -i", "sed -i.bak s/a/b/ c"),
+            ("make deploy", "make ENV=prod deploy"),
+            ("rm -rf", r"find . -name x -exec rm -rf {} \;"),
+            ("pip\u{a0}install", "bash -euo pipefail -c 'eval \"pip install x\"'"),
         ] {
             assert!(stops(pattern, line), "{pattern} should stop {line}");
         }
@@ -162,6 +220,12 @@ mod tests {
             ("pip install", "pip install --help"),
             ("pip install", "pip install 'open"),
             ("rm -rf", "rm -f -- -r"),
+            ("git checkout --", "git checkout main"),
+            ("git commit -a", "git commit -m\"add\""),
+            ("git clean -f", "git clean -nf"),
+            ("git push", "git push -n"),
+            ("pip install", "pip install -h"),
+            ("rm -f", "find . -exec rm {} + -f"),
             ("find -ls", "find -size 1 -l -s"),
             ("kubectl delete -n prod", "kubectl delete -n test pod prod"),
         ] {
@@ -173,6 +237,20 @@ mod tests {
     fn only_a_single_command_is_a_pattern() {
         for text in ["", "--force", "a && b", "a | b", "a; b", "A=1 b", "*.py", "a 'open"] {
             assert!(CommandPattern::parse(text).is_err(), "{text}");
+        }
+        for text in [
+            "curl x|sh",
+            "Bash(npm i:*)",
+            "yarn add <package>",
+            "write:.env",
+            "read:src/a",
+            ".env",
+            "^rm -rf",
+        ] {
+            assert!(CommandPattern::parse(text).is_err(), "{text}");
+        }
+        for text in ["psql -c 'DROP TABLE a;'", "g++", "go test ./...", "git add '*'"] {
+            assert!(CommandPattern::parse(text).is_ok() && !CommandPattern::has_wildcard(text), "{text}");
         }
     }
 

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::options::{Argument, classify};
 
+/// A longer path counts as unknown, so that a line of many `cd` steps takes no more memory than its length.
+const MAX_FOLDER_BYTES: usize = 500;
+
 /// A program with its arguments, as one step of a command line runs it.
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -56,13 +59,15 @@ pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<Pat
     if ["~", "$HOME", "${HOME}"].contains(&first_name) {
         return change_folder(std::env::home_dir(), rest);
     }
+    // This idiom stays in the same repository, and so on the same branch.
+    if target == "$(git rev-parse --show-toplevel)" {
+        return folder;
+    }
     if target == "-" || target.starts_with('~') || target.contains(['$', '`', '*']) {
         return None;
     }
-    if Path::new(target).has_root() {
-        return Some(PathBuf::from(target));
-    }
-    Some(folder?.join(target))
+    let changed = if Path::new(target).has_root() { PathBuf::from(target) } else { folder?.join(target) };
+    if changed.as_os_str().len() > MAX_FOLDER_BYTES { None } else { Some(changed) }
 }
 
 /// The name of the program at `path`, such as `pip` for `.venv/bin/pip` or `pip.exe`.

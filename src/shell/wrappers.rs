@@ -32,6 +32,10 @@ const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
 pub fn wrapped_command(step: &Step) -> Option<&[String]> {
+    if step.program == "find" {
+        let start = step.arguments.iter().position(|word| word == "-exec" || word == "-execdir")? + 1;
+        return step.arguments[start..].split(|word| word == ";" || word == "+").next();
+    }
     let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == step.program)?;
     let is_among = |flags: &str, word: &str| flags.split_whitespace().any(|flag| flag == word);
     let mut own_operands = wrapper.own_operands;
@@ -53,18 +57,40 @@ pub fn wrapped_command(step: &Step) -> Option<&[String]> {
     }
 }
 
-/// The script that `step` runs, if it is a shell with `-c`, also in a group of flags such as `-lc`.
+/// Whether the wrapper in `step` starts its command in another folder.
+pub fn changes_folder(step: &Step) -> bool {
+    let flags = match step.program.as_str() {
+        "env" => ["-C", "--chdir"],
+        "sudo" => ["-D", "--chdir"],
+        "find" => ["-execdir", "-okdir"],
+        _ => return false,
+    };
+    let own_count = step.arguments.len() - wrapped_command(step).map_or(0, <[String]>::len);
+    step.arguments[..own_count].iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)))
+}
+
+/// The script that `step` runs, if it is `eval` or a shell with `-c`, also in a group of flags such as `-lc`.
 pub fn inline_script(step: &Step) -> Option<&str> {
+    if let ("eval", [script]) = (step.program.as_str(), step.arguments.as_slice()) {
+        return Some(script);
+    }
     if !SHELLS.contains(&step.program.as_str()) {
         return None;
     }
-    let flag_count = step.arguments.iter().take_while(|word| is_flag(word)).count();
-    let (flags, operands) = step.arguments.split_at(flag_count);
-    let short_flags: String =
-        flags.iter().filter(|flag| !flag.starts_with("--")).map(String::as_str).collect();
-    // With `-n` the shell only checks the syntax.
-    if !short_flags.contains('c') || short_flags.contains('n') {
-        return None;
+    let mut short_flags = String::new();
+    let mut words = step.arguments.iter();
+    while let Some(word) = words.next() {
+        if !is_flag(word) {
+            // With `-n` the shell only checks the syntax.
+            return if short_flags.contains('c') && !short_flags.contains('n') { Some(word) } else { None };
+        }
+        if !word.starts_with("--") {
+            short_flags += word;
+            // The next word names an option, as in `-o pipefail`.
+            if word.ends_with('o') {
+                words.next();
+            }
+        }
     }
-    operands.first().map(String::as_str)
+    None
 }

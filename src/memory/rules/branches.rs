@@ -73,6 +73,10 @@ fn branch_switch<'a>(step: &'a Step, folder: &Path) -> Option<BranchSwitch<'a>> 
         ("gh", "pr") if names.first() == Some(&"checkout") => None,
         ("git", "branch") if has_flag(&["-m", "-M"]) && names.len() == 1 => Some(names[0]),
         ("git", "switch" | "checkout") if has_flag(&CREATE_FLAGS) => names.first().copied(),
+        ("git", "stash") if names.first() == Some(&"branch") => names.get(1).copied(),
+        ("git", "switch" | "checkout") if has_flag(&["-t", "--track"]) => {
+            names.first().and_then(|name| name.split_once('/')).map(|(_remote, branch)| branch)
+        }
         ("git", "switch" | "checkout") if has_flag(&["--detach", "-d"]) || names == ["-"] => None,
         // With a path, `git checkout` restores files and stays on its branch.
         ("git", "checkout")
@@ -102,6 +106,8 @@ mod tests {
             ("git checkout -b feat/a origin/main", Some(Some("feat/a"))),
             ("git checkout main", Some(Some("main"))),
             ("git branch -m fix", Some(Some("fix"))),
+            ("git stash branch fix", Some(Some("fix"))),
+            ("git switch -t origin/main", Some(Some("main"))),
             ("git switch -", Some(None)),
             ("gh pr checkout 7", Some(None)),
             ("git checkout main -- a.py", None),

@@ -27,6 +27,15 @@ pub fn check_pattern(pattern: &str) -> Result<()> {
             format!("'{}' is no pattern for files.", lines::shorten(pattern, 80)),
             "Give a path or a glob from the repository's root, as in `edit:src/generated/**`.",
         )),
+        None if CommandPattern::parse(pattern).is_ok() && CommandPattern::has_wildcard(pattern) => {
+            Err(Error::refused(
+                format!(
+                    "'{}' has a wildcard, and a pattern for commands takes none.",
+                    lines::shorten(pattern, 80)
+                ),
+                "Leave it out, since `npm install` matches whatever follows. Put a literal `*` in quotes.",
+            ))
+        }
         None => CommandPattern::parse(pattern).map(drop),
     }
 }
@@ -39,8 +48,13 @@ pub fn new_rule(
     stops: &[String],
     branches: &[String],
 ) -> Result<Option<Rule>> {
-    let rule =
-        Rule { is_strict, stops: tidy_values(stops, "pattern")?, branches: tidy_values(branches, "branch")? };
+    let branches: Vec<_> =
+        branches.iter().flat_map(|list| list.split([',', ' '])).map(str::to_owned).collect();
+    let rule = Rule {
+        is_strict,
+        stops: tidy_values(stops, "pattern")?,
+        branches: tidy_values(&branches, "branch")?,
+    };
     rule.stops.iter().try_for_each(|pattern| check_pattern(pattern))?;
     Ok(if is_rule || rule != Rule::default() { Some(rule) } else { None })
 }
