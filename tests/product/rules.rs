@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Sandbox, assert_has};
+use crate::support::{Client, Sandbox, assert_has, made_up_key};
 
 pub const LESSONS: &str = "10_projects/shop/90-lessons.md";
 const STRICT: &str = "### [2026-01-05] No deploys\n**Solution:** CI deploys.\n**Applies:** strictly\n**Stops:** `fly deploy`\n";
@@ -184,4 +184,26 @@ fn a_person_adds_lists_and_retracts_rules() {
     assert_eq!(run(&["retract", "no deploys"]).0, 0);
     assert_eq!(session.run("fly deploy"), "");
     assert!(sandbox.is_clean());
+}
+
+#[test]
+fn a_key_in_a_typed_rule_is_in_no_list_and_no_reply_about_another_lesson() {
+    let key = made_up_key();
+    let typed = format!(
+        "### [2026-01-01] Deploy with {key}\n**Solution:** Deploy the shop at noon.\n**Stops:** `deploy {key}`\n"
+    );
+    let (sandbox, code, mut server) = shop_and_server(&format!("//- {LESSONS}\n{typed}"));
+    let variables = [("CLAUDE_PROJECT_DIR", code.to_str().unwrap())];
+    for text in [
+        sandbox.run(&["lessons"], &variables).1,
+        sandbox.run(&["lessons", "--json"], &variables).1,
+        sandbox.run(&["hook", "--explain", "--prompt", "deploy the shop at noon"], &variables).1,
+        server.refused("capture_lesson", json!({ "retract": "xx" })),
+        server.ok(
+            "capture_lesson",
+            json!({ "title": "Deploy with it", "solution": "Deploy the shop at noon." }),
+        ),
+    ] {
+        assert!(text.contains("Deploy with") && !text.contains(&key), "{text}");
+    }
 }

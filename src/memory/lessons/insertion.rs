@@ -146,7 +146,7 @@ impl AppendedNote {
     }
 
     fn text_of(&self, lesson: &Lesson) -> String {
-        self.text[lesson.range.clone()].to_owned()
+        without_secrets(&self.text[lesson.range.clone()])
     }
 
     /// The note's text with the new lesson. Fails if an unclosed code fence or comment would swallow the lesson.

@@ -100,7 +100,9 @@ pub fn find_current_lesson<'a>(
 
     let short_name = lines::shorten(&lines::one_line(name), 100);
     let suggest = |indexes: &[usize]| {
-        let to_row = |index: &usize| (line_numbers[*index], lines::shorten(&lessons[*index].heading, 200));
+        let to_row = |index: &usize| {
+            (line_numbers[*index], lines::shorten(&without_secrets(&lessons[*index].heading), 200))
+        };
         Hint::ChooseLesson(indexes.iter().take(MAX_SUGGESTIONS).map(to_row).collect())
     };
     if current.len() > 1 {
@@ -113,7 +115,8 @@ pub fn find_current_lesson<'a>(
         let successor = retirement.latest.or(retirement.successor);
         return Err(Error::refused(
             format!("Nothing changed: '{short_name}' is already {}.", retirement.word),
-            successor.map_or(String::new(), |title| format!("Its successor is '{title}'.")),
+            successor
+                .map_or(String::new(), |title| format!("Its successor is '{}'.", without_secrets(&title))),
         ));
     }
     Err(Error::refused(

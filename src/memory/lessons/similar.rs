@@ -44,9 +44,10 @@ pub fn similar_lessons(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> 
             .zip(similarities)
             .filter(|(_, similarity)| *similarity >= NEAR_DUPLICATE_SIMILARITY);
         let closest = near_duplicates.max_by(|(_, a), (_, b)| a.total_cmp(b));
-        let near_duplicate = closest.map(|(lesson, _)| lesson.heading.clone());
+        let closest_heading = closest.map(|(lesson, _)| &lesson.heading);
+        let near_duplicate = closest_heading.map(|heading| without_secrets(heading));
         let mut nearest = nearest_texts(draft, &texts);
-        nearest.retain(|index| Some(&existing[*index].heading) != near_duplicate.as_ref());
+        nearest.retain(|index| Some(&existing[*index].heading) != closest_heading);
         let nearest =
             nearest.iter().take(MAX_NEAREST).map(|index| without_secrets(existing[*index].title())).collect();
         similar.push(SimilarLessons { near_duplicate, nearest });

@@ -31,7 +31,7 @@ pub fn memory_label(memory: &Memory) -> String {
         MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
         MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),
     };
-    format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&memory.title), 120))
+    format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&without_secrets(&memory.title)), 120))
 }
 
 /// The masked `title` of `memory` for a list of titles, in which only a decision has a label.

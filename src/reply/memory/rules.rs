@@ -52,7 +52,7 @@ pub fn render_list(list: &LessonList) -> Reply {
             text += &format!("\n\n## {heading}");
         }
         for lesson in lessons {
-            text += &format!("\n- {}", lesson.memory.title);
+            text += &format!("\n- {}", without_secrets(&lesson.memory.title));
             let remarks = remarks_on(lesson, &list.project.folder);
             if !remarks.is_empty() {
                 text += &format!("\n  {}", remarks.join("; "));
@@ -84,13 +84,14 @@ fn remarks_on(lesson: &ListedLesson, folder: &str) -> Vec<String> {
 
 fn lesson_json(ListedLesson { memory, rule, shown, stopped }: &ListedLesson) -> Value {
     let terms = rule.clone().unwrap_or_default();
+    let masked = |values: &[String]| values.iter().map(|value| without_secrets(value)).collect::<Vec<_>>();
     json!({
-        "title": memory.title,
+        "title": without_secrets(&memory.title),
         "date": memory.lesson().and_then(|lesson| lesson.date()).map(|date| date.to_string()),
         "rule": rule.is_some(),
         "strict": terms.is_strict,
-        "stops": terms.stops,
-        "on_branch": terms.branches,
+        "stops": masked(&terms.stops),
+        "on_branch": masked(&terms.branches),
         "source": memory.path().as_str(),
         "shown": shown,
         "stopped": stopped,
