@@ -10,7 +10,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::memory::lessons::{self, CaptureOutcome, Requester};
-use crate::memory::project::workplace::named_or_current;
+use crate::memory::project::workplace::project_for_lessons;
 use crate::memory::rules;
 use crate::reply::{self, Audience, Outcome};
 use crate::vault::Project;
@@ -74,7 +74,7 @@ impl LessonsCommand {
         let deadline = Deadline::after(workspace.config.tool_timeout);
         let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
         call.begin(None);
-        let project = named_or_current(&call, self.project.as_deref())
+        let project = project_for_lessons(&call, self.project.as_deref())
             .inspect_err(|error| self.format.print_json_error(error))?;
         let Some(change) = self.change else {
             let reply = reply::memory::rules::render_list(&rules::list(&call, project)?);

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::markdown::lessons::rule::Rule;
 use crate::memory::lessons::{self, LessonScope, RankBy, Requester};
-use crate::memory::project::workplace::named_or_current;
+use crate::memory::project::workplace::project_for_lessons;
 use crate::memory::rules;
 use crate::notes::search::SearchRequest;
 use crate::query::Paging;
@@ -84,7 +84,7 @@ impl ToolArguments for Arguments {
                 limit_argument: "max_lessons",
             });
         }
-        let project = named_or_current(call, self.project.as_deref())?;
+        let project = project_for_lessons(call, self.project.as_deref())?;
         if let Some(text) = &self.text {
             let min_confidence = self.min_confidence.unwrap_or(DEFAULT_MIN_CONFIDENCE);
             if min_confidence > 1.0 {
@@ -118,14 +118,15 @@ impl ToolArguments for Arguments {
 /// The command with which a person records `draft` as a rule of `_meta`.
 fn command_for_user(draft: &LessonDraft, rule: &Rule) -> String {
     let title = lines::one_line(&draft.title);
-    let text = lines::one_line(&[draft.problem.as_str(), &draft.solution].join(" "));
-    let mut words = vec!["hive-vault", "lessons", "add", &title, "--project", "_meta", "--rule"];
+    let text = lines::one_line(&[draft.context.as_str(), &draft.problem, &draft.solution].join(" "));
+    let mut words = vec!["hive-vault", "lessons", "add", "--project", "_meta", "--rule"];
     if !text.is_empty() {
         words.extend(["--text", &text]);
     }
     for (flag, values) in [("--stops", &rule.stops), ("--on-branch", &rule.branches)] {
         words.extend(values.iter().flat_map(|value| [flag, value]));
     }
+    words.extend(["--", &title]);
     // Only a NUL cannot be quoted.
     shlex::try_join(words).unwrap_or("hive-vault lessons add --help".to_owned())
 }

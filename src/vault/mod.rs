@@ -35,7 +35,7 @@ pub use self::path_text::{
     file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem,
 };
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};
-pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};
+pub use self::projects::{IMPORTED_FOLDER, META_SLUG, Project, Section, holds_lessons, loose_name};
 pub use self::registry::{Freshness, RegisteredProject};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};

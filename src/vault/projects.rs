@@ -20,7 +20,7 @@ const MAX_SUGGESTED_PROJECTS: usize = 5;
 const MAX_LISTED_PROJECTS: usize = 12;
 
 /// The slug of the project that is the meta scope's own folder.
-const META_SLUG: &str = "_meta";
+pub const META_SLUG: &str = "_meta";
 
 /// A folder that holds one project's notes.
 #[derive(Clone, Debug, PartialEq, Eq)]

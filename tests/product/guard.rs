@@ -183,6 +183,12 @@ fn a_pattern_that_could_never_match_is_refused() {
             &["is no pattern"],
         );
     }
+    for pattern in ["npm *", "git push*", "gem install ..."] {
+        assert_has(
+            &server.refused("capture_lesson", json!({ "title": "T", "stops": [pattern] })),
+            &["has a wildcard"],
+        );
+    }
 }
 
 #[test]
@@ -194,4 +200,27 @@ fn a_person_is_told_what_would_stop_a_command() {
     assert_has(&explain("uv pip install a"), &["No rule stops it"]);
     assert_has(&explain("pip install 'a"), &["cannot be parsed"]);
     assert!(!sandbox.data("hooks").exists());
+}
+
+#[test]
+fn a_part_of_a_monorepo_has_its_own_rules_and_those_of_the_whole() {
+    let (sandbox, code) = shop(
+        "//- 10_projects/web/00-context.md\n---\nrepo: ~/shop#web\n---\n\
+         //- 10_projects/web/90-lessons.md\n### [2026-01-01] Use pnpm\n**Stops:** `npm` `edit:.env` `edit:~/.npmrc`\n",
+    );
+    let web = code.join("web");
+    fs::create_dir(&web).unwrap();
+    fs::write(code.join(".env"), "").unwrap();
+    let at_root = sandbox.session("root", &code);
+    assert_eq!(at_root.run("npm install"), "");
+    assert_has(&at_root.run("cd web && npm install"), &["Use pnpm"]);
+    assert_has(&at_root.denial("Write", json!({ "file_path": "web/app/.env" })), &["Use pnpm"]);
+    let in_part = sandbox.session("part", &web);
+    assert_has(&in_part.start("startup"), &["Use pnpm", "Run uv add."]);
+    assert_has(&in_part.run("pip install a"), &["Run uv add."]);
+    assert_has(
+        &in_part.denial("Write", json!({ "file_path": code.join("a.lock") })),
+        &["Change the schema."],
+    );
+    assert_has(&in_part.denial("Write", json!({ "file_path": sandbox.home.join(".npmrc") })), &["Use pnpm"]);
 }

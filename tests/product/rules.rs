@@ -50,14 +50,13 @@ fn a_correction_says_what_it_no_longer_stops() {
     let plain = json!({ "title": "Any installer", "solution": "All work.", "replaces": "Use uv" });
     assert_has(
         &server.ok("capture_lesson", plain),
-        &["The old one was a rule, and it stops `poetry`; this one is not."],
+        &["The old one was a rule, and it stops `poetry`; this one is not,"],
     );
 }
 
 #[test]
 fn a_model_neither_changes_a_strict_rule_nor_makes_one_for_every_project() {
-    let (sandbox, _, mut server) =
-        shop_and_server(&format!("//- {LESSONS}\n{STRICT}//- 00_meta/00-context.md\nBe brief.\n"));
+    let (sandbox, _, mut server) = shop_and_server(&format!("//- {LESSONS}\n{STRICT}"));
     for arguments in [
         json!({ "retract": "No deploys" }),
         json!({ "retract": "L1" }),
@@ -70,7 +69,7 @@ fn a_model_neither_changes_a_strict_rule_nor_makes_one_for_every_project() {
     assert_has(
         &server.refused("capture_lesson", everywhere),
         &[
-            r#"hive-vault lessons add "Don't "'$(push)' --project _meta --rule --text Ask. --stops 'git push'"#,
+            r#"hive-vault lessons add --project _meta --rule --text Ask. --stops 'git push' -- "Don't "'$(push)'"#,
         ],
     );
     assert_eq!(sandbox.text(LESSONS), STRICT);
@@ -130,7 +129,7 @@ fn the_user_is_told_of_a_new_rule_once_and_a_script_does_not_use_that_up() {
     let notice_of = |answer: Value| answer["systemMessage"].as_str().unwrap_or_default().to_owned();
     server.ok("capture_lesson", json!({ "title": "Use uv", "stops": ["pip install"] }));
     let stop = person.answer("Stop", json!({}));
-    let line = "hive-vault has a new rule: \"Use uv\" (stops `pip install`). To review or retract: hive-vault lessons";
+    let line = "hive-vault has a new or changed rule: \"Use uv\" (stops `pip install`). To review or retract: hive-vault lessons";
     assert_eq!(stop, json!({ "systemMessage": line }));
     assert_eq!(person.answer("Stop", json!({})), Value::Null);
 
@@ -143,14 +142,14 @@ fn the_user_is_told_of_a_new_rule_once_and_a_script_does_not_use_that_up() {
     let notices =
         ["three", "four"].map(|id| notice_of(sandbox.session(id, &code).answer("SessionStart", json!({}))));
     assert!(
-        notices[0].contains("a new rule: \"Tabs in Makefiles\".") && notices[1].is_empty(),
+        notices[0].contains("a new or changed rule: \"Tabs in Makefiles\".") && notices[1].is_empty(),
         "{notices:?}"
     );
 }
 
 #[test]
 fn a_person_adds_lists_and_retracts_rules() {
-    let (sandbox, code, _) = shop_and_server("//- 00_meta/00-context.md\nBe brief.\n");
+    let (sandbox, code, _) = shop_and_server("");
     let variables = [("CLAUDE_PROJECT_DIR", code.to_str().unwrap())];
     let run = |words: &[&str]| sandbox.run(&[&["lessons"], words].concat(), &variables);
     assert_eq!(
@@ -206,4 +205,37 @@ fn a_key_in_a_typed_rule_is_in_no_list_and_no_reply_about_another_lesson() {
     ] {
         assert!(text.contains("Deploy with") && !text.contains(&key), "{text}");
     }
+}
+
+#[test]
+fn no_side_effect_of_a_models_call_ends_a_persons_rule() {
+    let meta = "//- 00_meta/90-lessons.md\n### [2026-01-01] No sudo\n**Stops:** `sudo`\n";
+    let (sandbox, code, mut server) =
+        shop_and_server(&format!("//- {LESSONS}\n# [2026-01-01] Old\nText.\n\n{STRICT}{meta}"));
+    let crowding = json!({ "retract": "Old", "context": "|".repeat(260_000) });
+    assert_has(&server.refused("capture_lesson", crowding), &["would end 'No deploys'"]);
+    let everywhere = json!({ "retract": "No sudo", "project": "_meta" });
+    assert_has(&server.refused("capture_lesson", everywhere), &["only the user"]);
+    server.ok("capture_lesson", json!({ "title": "New", "solution": "Other.", "replaces": "Old" }));
+    assert_has(&sandbox.session("one", &code).run("sudo fly deploy"), &["No sudo", "No deploys"]);
+}
+
+#[test]
+fn a_rule_that_no_session_would_get_is_refused() {
+    let (_sandbox, _, mut server) = shop_and_server(&format!("//- {LESSONS}\n---\nstatus: archived\n---\n"));
+    assert_has(&server.refused("capture_lesson", json!({ "title": "T", "rule": true })), &["retired status"]);
+    let in_scope = json!({ "title": "T", "rule": true, "project": "." });
+    assert_has(&server.refused("capture_lesson", in_scope), &["is no project"]);
+}
+
+#[test]
+fn a_rule_that_is_reworded_to_the_same_length_is_announced_again() {
+    let (sandbox, code, mut server) = shop_and_server("");
+    let session = sandbox.session("one", &code);
+    server.ok("capture_lesson", json!({ "title": "Pushing", "solution": "Do not force.", "rule": true }));
+    session.answer("Stop", json!({}));
+    let reversed =
+        json!({ "title": "Pushing", "solution": "Always force.", "rule": true, "replaces": "Pushing" });
+    server.ok("capture_lesson", reversed);
+    assert_has(&session.answer("Stop", json!({})).to_string(), &["Pushing"]);
 }

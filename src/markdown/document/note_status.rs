@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use crate::markdown::is_placeholder;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::markdown::parse::links;
 use crate::markdown::parse::outline::Outline;
 use crate::markdown::parse::status_words::{labelled_cell, labelled_value, retiring_word};
+use crate::markdown::parse::{dates, links};
 use crate::text::lines;
 
 /// The statuses of an ADR that is in force, or may come into force.
@@ -126,7 +126,11 @@ pub fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
 /// The status statements in a note's body: the values of `Status:` lines and table rows above the first subheading, the
 /// lines under a `Status` heading, and the value of a `Status: …` heading.
 fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a Outline) -> Vec<&'a str> {
-    let first_subheading = outline.headings.iter().find(|heading| heading.level > 1);
+    // The status below a dated heading is that lesson's own.
+    let first_subheading = outline
+        .headings
+        .iter()
+        .find(|heading| heading.level > 1 || dates::split_heading(&heading.text).is_some());
     let intro = frontmatter.body_start..first_subheading.map_or(text.len(), |heading| heading.start);
     let mut statements: Vec<_> = leading_prose_lines(text, outline, intro)
         .filter_map(|line| labelled_value(line, "Status").or(labelled_cell(line, "Status")))
@@ -228,6 +232,7 @@ mod tests {
             ("# Shop\n## Status\nDeprecated calls are being removed.\n", ""),
             ("# Title\n* Status: [rejected | accepted]\n## Decision\n", ""),
             ("# Lessons\n### One\n**Status:** superseded by \"Two\"\n", ""),
+            ("# [2026-01-02] One\n**Status:** superseded by \"Two\"\n", ""),
             ("# ADR 8\n```\nStatus: deprecated\n```\n", ""),
         ] {
             assert_eq!(status(text), wanted, "{text}");

@@ -54,12 +54,12 @@ pub struct Lesson {
 impl Lesson {
     /// The date in the lesson's heading, if it has one.
     pub fn date(&self) -> Option<Date> {
-        split_date(&self.heading).map(|(date, _)| date)
+        dates::split_heading(&self.heading).map(|(date, _)| date)
     }
 
     /// The lesson's heading without the date.
     pub fn title(&self) -> &str {
-        split_date(&self.heading).map_or(&self.heading, |(_, title)| title)
+        dates::split_heading(&self.heading).map_or(&self.heading, |(_, title)| title)
     }
 
     /// Whether the lesson has not been retired.
@@ -215,12 +215,6 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
     Some(Retirement { word, successor, is_declared_by_successor: false, latest })
 }
 
-/// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
-fn split_date(heading: &str) -> Option<(Date, &str)> {
-    let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
-    Some((dates::parse(date)?, title.trim()))
-}
-
 /// The lessons of the note `text`, for a caller that has no outline of it.
 pub fn parse_lessons(text: &str) -> Vec<Lesson> {
     lessons_in(text, &Outline::parse_note(text))
@@ -249,7 +243,7 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
 fn lesson_sections(outline: &Outline) -> Vec<Lesson> {
     let mut lessons = Vec::<Lesson>::new();
     for Heading { level, text: heading, start, body, .. } in &outline.headings {
-        let is_dated = split_date(heading).is_some();
+        let is_dated = dates::split_heading(heading).is_some();
         match lessons.last_mut().filter(|last| last.range.end > *start) {
             // A dated subheading ends the lesson around it, so that lessons never overlap.
             Some(enclosing) if is_dated => enclosing.range.end = *start,

@@ -93,6 +93,12 @@ pub fn parse(text: &str) -> Option<Date> {
     Date::new(year.parse().ok()?, month, day).ok()
 }
 
+/// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
+pub fn split_heading(heading: &str) -> Option<(Date, &str)> {
+    let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
+    Some((parse(date)?, title.trim()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

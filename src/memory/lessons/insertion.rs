@@ -52,7 +52,6 @@ pub fn replace(
 ) -> Result<CaptureStatus> {
     let lessons = parse_lessons(text);
     let old_lesson = find_current_lesson(path, text, &lessons, old_title)?;
-    requester.check_may_retire(old_lesson)?;
     let title = draft.written_title();
     let text_with_old_retired =
         retire(path, text, old_lesson, &format!("superseded by \"{title}\" on {today}"))?;

@@ -7,8 +7,9 @@ use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::LessonDraft;
+use crate::memory::sources;
 use crate::notes::content::{check_content, new_note};
-use crate::vault::{Project, Section};
+use crate::vault::{NotePath, Project, Section};
 use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::{CaptureStatus, CapturedLesson, CapturedLessons, Extraction, Summary};
@@ -100,6 +101,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                     None => add(&mut text, draft, today, &path, similar)?,
                 };
                 if was_appended(&status) {
+                    check_rule_is_in_force(project, &path, &text, draft)?;
                     new_headings.push(draft.heading(today));
                 }
                 lessons.push(CapturedLesson {
@@ -109,6 +111,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                     rule: draft.rule.clone(),
                 });
             }
+            request.requester.check_may_change(project, old_text.unwrap_or_default(), &text)?;
             let has_conflict = lessons.iter().any(conflicts_with_stored_lesson);
             let captured = CapturedLessons {
                 project: project.slug.clone(),
@@ -132,6 +135,32 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
         usage::register(call, project, &heading);
     }
     Ok(CaptureOutcome::Saved(change_result))
+}
+
+/// Fails if `draft` is a rule, and no session would get it from `text`, the new text of the lessons note at `path`.
+fn check_rule_is_in_force(project: &Project, path: &NotePath, text: &str, draft: &LessonDraft) -> Result<()> {
+    if draft.rule.is_none() {
+        return Ok(());
+    }
+    if project.slug.is_empty() {
+        return Err(Error::refused(
+            format!("Not saved: {} is no project.", project.folder),
+            Hint::NameProject,
+        ));
+    }
+    let title = draft.written_title();
+    if sources::rules_in_text(text)
+        .iter()
+        .any(|rule| rule.lesson().is_some_and(|lesson| lesson.is_titled(&title)))
+    {
+        return Ok(());
+    }
+    Err(Error::refused(
+        format!(
+            "Not saved: no session would get a rule from {path}, which has a retired status or is too long."
+        ),
+        "Remove that note's status, or move its old lessons to another note.",
+    ))
 }
 
 /// Whether `status` says that a draft was appended to the note as a new lesson.

@@ -40,13 +40,14 @@ pub fn retract(
             })?;
             let lessons = parse_lessons(old_text);
             let lesson = find_current_lesson(&path, old_text, &lessons, title)?;
-            requester.check_may_retire(lesson)?;
+            let text = retire(&path, old_text, lesson, &status)?;
+            requester.check_may_change(project, old_text, &text)?;
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
                 title: without_secrets(lesson.title()),
             };
-            Ok(Rewrite { text: retire(&path, old_text, lesson, &status)?, summary })
+            Ok(Rewrite { text, summary })
         })
     })
 }

@@ -26,6 +26,36 @@ pub fn project_at(working_folder: &WorkingFolder, view: &View, freshness: Freshn
     Some(view.project_at(&project.folder))
 }
 
+/// The projects that `project` is a part of: those of the same repository whose folder in it encloses the `#subfolder`
+/// of `project`.
+pub fn enclosing_projects(project: &Project, view: &View) -> Vec<Project> {
+    let register = view.registered_projects(Freshness::Cached);
+    let Some(part) = register.iter().find(|registered| registered.folder == project.folder) else {
+        return Vec::new();
+    };
+    let enclosing = register
+        .iter()
+        .filter(|outer| outer.folder != part.folder && part.repos.iter().any(|repo| encloses(outer, repo)));
+    enclosing.map(|outer| view.project_at(&outer.folder)).collect()
+}
+
+/// Whether the `outer` project stands for a folder above the one that `repo` names, in the same repository.
+fn encloses(outer: &RegisteredProject, repo: &str) -> bool {
+    let (repository, subfolder) = split_subfolder(repo);
+    if subfolder.is_empty() {
+        return false;
+    }
+    let remote = RemoteName::parse(repository);
+    if outer.repos.is_empty() {
+        return loose_name(file_name(&outer.folder)) == loose_name(remote.repository());
+    }
+    outer.repos.iter().map(|repo| split_subfolder(repo)).any(|(outer_repository, outer_subfolder)| {
+        (outer_repository == repository || RemoteName::parse(outer_repository).is_same_as(&remote))
+            && outer_subfolder != subfolder
+            && Path::new(subfolder).starts_with(outer_subfolder)
+    })
+}
+
 /// Matches one working folder against the vault's projects.
 struct ProjectResolver<'a> {
     working_folder: &'a WorkingFolder,

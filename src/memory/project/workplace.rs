@@ -6,8 +6,8 @@ use std::path::Path;
 use super::resolve::project_at;
 use super::working_folder::WorkingFolder;
 use crate::error::{Error, Hint, Result};
-use crate::vault::{Freshness, Project};
-use crate::workspace::Call;
+use crate::vault::{Freshness, META_SLUG, Project};
+use crate::workspace::{Call, View};
 
 /// Where an action takes place.
 #[derive(Default)]
@@ -48,6 +48,16 @@ impl Workplace {
         }
         Self { working_folder: Some(visited), project }
     }
+
+    /// The project of the part of a monorepo that `folder` is in, if that is not this workplace's own project.
+    pub fn other_part_at(&self, view: &View, folder: &Path) -> Option<Project> {
+        let own_folder = self.working_folder.as_ref()?;
+        let visited = WorkingFolder::discover(folder, view.root());
+        if visited.folder == own_folder.folder || !own_folder.is_in(visited.trees.first()?) {
+            return None;
+        }
+        project_at(&visited, view, Freshness::Cached).filter(|project| Some(project) != self.project.as_ref())
+    }
 }
 
 /// The project called `name`, or else that of the caller's working folder. Fails if there is neither.
@@ -58,4 +68,13 @@ pub fn named_or_current(call: &Call, name: Option<&str>) -> Result<Project> {
             Hint::NameProject,
         )
     })
+}
+
+/// The project whose lessons a call is about, as [`named_or_current`] finds it. `_meta` need not exist yet.
+pub fn project_for_lessons(call: &Call, name: Option<&str>) -> Result<Project> {
+    let view = call.view()?;
+    if name.map(str::trim) == Some(META_SLUG) && view.meta_project().is_none() {
+        return view.project_or_new(META_SLUG);
+    }
+    named_or_current(call, name)
 }

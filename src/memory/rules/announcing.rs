@@ -13,8 +13,7 @@ pub fn take_unannounced(call: &Call) -> Result<Vec<Memory>> {
     let mut unannounced = Vec::new();
     for memory in rules_of(view, Workplace::of_caller(call).project.as_ref()) {
         let Some(rule) = memory.rule() else { continue };
-        // The length stands for the text, which would have to be read at the end of every turn.
-        let version = format!("{} {} {rule}", memory.id(), memory.range.len());
+        let version = format!("{} {} {rule}", memory.id(), memory.content_hash);
         if hook_state::mark_announced(call, &version)? {
             unannounced.push(memory);
         }

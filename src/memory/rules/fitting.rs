@@ -39,9 +39,11 @@ struct Size {
 }
 
 impl FittedRules {
-    /// Fits `rules`, whose order is kept. Titles stand in for the longest ones, and if that is not enough, the last ones
-    /// are omitted.
+    /// Fits `rules`, with the strict ones first. Titles stand in for the longest ones, and if that is not enough, the last
+    /// ones are omitted.
     pub fn new(call: &Call, rules: &[Memory]) -> Self {
+        let mut rules: Vec<_> = rules.iter().collect();
+        rules.sort_by_key(|memory| !memory.rule().is_some_and(|rule| rule.is_strict));
         let opened: Vec<_> = rules.iter().take(MAX_RULES).filter_map(|rule| rule.open(call)).collect();
         let texts: Vec<_> = opened.iter().map(text_of).collect();
         let titles: Vec<_> = opened.iter().map(|rule| lines::shorten(&rule.title, MAX_TITLE_CHARS)).collect();

@@ -16,6 +16,9 @@ use crate::shell::{CommandPattern, parse_steps};
 use crate::text::citation::Citation;
 use crate::workspace::Call;
 
+/// The most folders of one line whose rules are kept in memory.
+const MAX_LOADED_FOLDERS: usize = 20;
+
 /// What a tool is about to do.
 pub enum Action {
     /// Run this command line, starting in this folder, which is absolute or relative to the working folder.
@@ -72,6 +75,9 @@ fn check_command(
         call.deadline.check()?;
         let folder = step.effective_folder().map(|folder| start_folder.join(folder));
         if !rules_by_folder.contains_key(&folder) {
+            if rules_by_folder.len() == MAX_LOADED_FOLDERS {
+                rules_by_folder.clear();
+            }
             rules_by_folder.insert(folder.clone(), LocalRules::load(call, folder.as_deref(), parse_pattern)?);
         }
         for (pattern, violation) in &rules_by_folder[&folder].patterns {
@@ -91,7 +97,7 @@ fn check_edits(call: &Call, paths: &[PathBuf], mut report: impl FnMut(&Violation
     let parse_pattern = |pattern: &str| {
         let glob = edited_files(pattern)?;
         if glob.starts_with('~') {
-            Some(Citation::new(config::expand_path(glob).to_str()?))
+            Some(Citation::new(canonical_as_far_as_exists(&config::expand_path(glob)).to_str()?))
         } else {
             Some(Citation::new(glob))
         }
@@ -107,13 +113,15 @@ fn check_edits(call: &Call, paths: &[PathBuf], mut report: impl FnMut(&Violation
         let LocalRules { workplace, patterns } = &rules_by_folder[&folder];
         let code_files =
             workplace.working_folder.as_ref().map(|code| code.code_files(&path)).unwrap_or_default();
-        let absolute_path = path.to_string_lossy().replace('\\', "/");
+        let file_name = path.file_name().unwrap_or_default();
+        let absolute_path = folder.join(file_name).to_string_lossy().replace('\\', "/");
         let branch =
             || BranchTracker::default().branch_in(folder.ancestors().find(|folder| folder.is_dir())?);
         for (glob, violation) in patterns {
             let is_covered = code_files.iter().any(|file| file.is_covered_by(glob))
                 || (Path::new(glob.base()).has_root() && glob.covers(&absolute_path))
-                // As in a `.gitignore`, a leading slash may stand for the repository's root.
+                // As in a `.gitignore`, a bare name matches at any depth, and a leading slash stands for the root.
+                || (!code_files.is_empty() && glob.covers(&file_name.to_string_lossy()))
                 || code_files.iter().any(|file| glob.covers(&format!("/{}", file.from_root)));
             if is_covered && violation.holds_on(branch) {
                 report(violation);
@@ -128,8 +136,13 @@ impl<Pattern> LocalRules<Pattern> {
     /// accepts.
     fn load(call: &Call, folder: Option<&Path>, parse: impl Fn(&str) -> Option<Pattern>) -> Result<Self> {
         let workplace = Workplace::at(call, folder);
+        let view = call.view()?;
+        let mut rules = rules_of(view, workplace.project.as_ref());
+        if let Some(part) = folder.and_then(|folder| workplace.other_part_at(view, folder)) {
+            rules.extend(rules_of(view, Some(&part)));
+        }
         let mut patterns = Vec::new();
-        for memory in rules_of(call.view()?, workplace.project.as_ref()) {
+        for memory in rules {
             for text in memory.rule().iter().flat_map(|rule| &rule.stops) {
                 if let Some(pattern) = parse(text) {
                     patterns.push((pattern, Violation { rule: memory.clone(), pattern: text.clone() }));

@@ -1,14 +1,20 @@
 //! Reads the rules that hold in a project.
 
+use crate::memory::project::resolve::enclosing_projects;
 use crate::memory::sources::{self, Memory};
 use crate::vault::{Project, Section};
 use crate::workspace::View;
 
-/// The current rules of `project`, and then those of `_meta`, each newest first. Only a project's own lessons note can
-/// hold rules: another note of lessons in its folder may be a subproject's, or a copy of a stranger's file.
+/// The current rules of `project`, of `_meta`, and of the projects that it is a part of in a monorepo, each newest first.
+/// Only a project's own lessons note can hold rules: another note of lessons in its folder may be a subproject's, or a copy
+/// of a stranger's file.
 pub fn rules_of(view: &View, project: Option<&Project>) -> Vec<Memory> {
+    let mut projects = sources::with_meta(view, project);
+    if let Some(project) = project {
+        projects.extend(enclosing_projects(project, view));
+    }
     let mut rules = Vec::new();
-    for project in &sources::with_meta(view, project) {
+    for project in &projects {
         if let Ok(path) = view.section(project, Section::Lessons) {
             rules.extend(sources::rules_in(view, &path));
         }

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::memory::{Memory, MemoryEntry, MemoryKind, NoteEntries};
 use crate::logging::LogError;
 use crate::markdown::document::Document;
@@ -232,6 +234,7 @@ impl ParsedNote<'_> {
         MemoryEntry {
             kind,
             title: title.to_owned(),
+            content_hash: xxh3_64(self.text[body.clone()].as_bytes()),
             range: body.clone(),
             excerpt,
             is_retired: !is_single_adr && self.has_retired_status(body),

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::slice;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::memory::{Memory, MemoryEntry, MemoryKind, NoteEntries};
 use crate::logging::LogError;
 use crate::markdown::document::note_status::NoteStatus;
@@ -27,7 +29,7 @@ pub fn lessons_among(view: &View, notes: &[NotePath]) -> Vec<Memory> {
 /// The current rules in the lessons note at `path`, newest first. They are cached apart from the other lessons, since
 /// they are read before every command.
 pub fn rules_in(view: &View, path: &NotePath) -> Vec<Memory> {
-    let mut rules = cached_lessons(view, path, "rules", |entry| !entry.is_retired && entry.rule().is_some());
+    let mut rules = cached_lessons(view, path, "rules", is_current_rule);
     sort_newest_first(&mut rules);
     rules
 }
@@ -53,20 +55,36 @@ fn cached_lessons(
 fn parse_note(view: &View, path: &NotePath, is_wanted: fn(&MemoryEntry) -> bool) -> Option<NoteEntries> {
     let note = view.read(path).ok_or_log("a note of lessons was skipped")??;
     let text = note.text();
-    let indexed_text = indexed_part(&text);
+    let mut entries = parse_entries(&text);
+    entries.retain(is_wanted);
+    Some(NoteEntries::new(path, &text, entries))
+}
+
+/// The rules that would be in force if `text` were a project's lessons note.
+pub fn rules_in_text(text: &str) -> Vec<MemoryEntry> {
+    parse_entries(text).into_iter().filter(is_current_rule).collect()
+}
+
+fn is_current_rule(entry: &MemoryEntry) -> bool {
+    !entry.is_retired && entry.rule().is_some()
+}
+
+/// Parses the lessons in the note `text`.
+fn parse_entries(text: &str) -> Vec<MemoryEntry> {
+    let indexed_text = indexed_part(text);
     let Syntax { frontmatter, outline } = Syntax::parse(indexed_text);
     let is_note_retired = NoteStatus::parse(indexed_text, &frontmatter, &outline).is_retired();
     let mut entries = Vec::new();
     for lesson in lessons_in(indexed_text, &outline) {
-        let heading_end = lines::starting_at(&text, lesson.range.start).end;
+        let heading_end = lines::starting_at(text, lesson.range.start).end;
         entries.push(MemoryEntry {
             title: lesson.title().to_owned(),
+            content_hash: xxh3_64(lesson.substance(text).as_bytes()),
             range: lesson.range.clone(),
             excerpt: heading_end.min(lesson.range.end)..lesson.range.end,
             is_retired: is_note_retired || !lesson.is_current(),
             kind: MemoryKind::Lesson(Box::new(lesson)),
         });
     }
-    entries.retain(is_wanted);
-    Some(NoteEntries::new(path, &text, entries))
+    entries
 }

@@ -34,6 +34,8 @@ pub struct MemoryEntry {
     pub kind: MemoryKind,
     /// The memory's subject, in one line.
     pub title: String,
+    /// A hash of the memory's words, which tells that it was reworded without reading its note.
+    pub content_hash: u64,
     /// The range of the note that is compared with cues.
     pub range: Range<usize>,
     /// The range of the note that is shown below the title.

@@ -9,8 +9,8 @@ mod lessons;
 mod memory;
 
 pub use self::decisions::{decisions_among, retired_among};
-pub use self::lessons::{lessons_among, rules_in};
-pub use self::memory::{Memory, MemoryKind, OpenMemory, version_of};
+pub use self::lessons::{lessons_among, rules_in, rules_in_text};
+pub use self::memory::{Memory, MemoryEntry, MemoryKind, OpenMemory, version_of};
 use crate::error::Result;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::View;

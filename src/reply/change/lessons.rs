@@ -90,11 +90,21 @@ fn describe_similar(SimilarLessons { near_duplicate, nearest }: &SimilarLessons)
 /// say the opposite.
 fn describe_lost_rule(old_rule: &Rule, new_rule: Option<&Rule>) -> Option<String> {
     let Some(new_rule) = new_rule else {
-        return Some(format!("The old one was a rule{}; this one is not.", stops_clause(old_rule)));
+        return Some(format!(
+            "The old one was a rule{}; this one is not, since it was not given as one.",
+            stops_clause(old_rule)
+        ));
     };
     let dropped: Vec<_> =
         old_rule.stops.iter().filter(|pattern| !new_rule.stops.contains(pattern)).cloned().collect();
-    if dropped.is_empty() { None } else { Some(format!("It no longer stops {}.", code_list(&dropped))) }
+    let mut losses = Vec::new();
+    if !dropped.is_empty() {
+        losses.push(format!("It no longer stops {}.", code_list(&dropped)));
+    }
+    if old_rule.is_strict && !new_rule.is_strict {
+        losses.push("It is no longer strict.".to_owned());
+    }
+    if losses.is_empty() { None } else { Some(losses.join(" ")) }
 }
 
 /// The end of a sentence about `rule` that says what it stops, or the empty string.

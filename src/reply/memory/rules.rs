@@ -26,8 +26,8 @@ pub fn render_announcement(new_rules: &[Memory]) -> Option<String> {
     }
     let subject = match new_rules.len() {
         0 => return None,
-        1 => "a new rule".to_owned(),
-        count => format!("{count} new rules"),
+        1 => "a new or changed rule".to_owned(),
+        count => format!("{count} new or changed rules"),
     };
     let more = if new_rules.len() > named.len() { ", …" } else { "" };
     let line = format!(
