@@ -81,6 +81,18 @@ impl<'a> DerivedValues<'a> {
         });
     }
 
+    /// Removes every value, unless the last call was for the same private files. A value may come from a note that has
+    /// since moved into a private folder.
+    pub fn remove_if_private_files_differ(&self, private_stamps: &[Stamp]) {
+        const NAME: &str = "private files";
+        let mut inodes: Vec<_> = private_stamps.iter().map(|stamp| stamp.inode).collect();
+        inodes.sort_unstable();
+        if self.load::<bool>(&NAME, hash_of(&inodes)).is_none() {
+            self.remove_all();
+            self.store(&NAME, hash_of(&inodes), &true);
+        }
+    }
+
     /// Removes every value.
     pub fn remove_all(&self) {
         self.cache.remove_where(|file| file.ends_with(EXTENSION));

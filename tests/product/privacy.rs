@@ -556,3 +556,22 @@ fn the_cache_drops_the_text_of_notes_that_become_private() {
     assert_eq!(client.ranked("open"), ["c.md"]);
     assert!(!is_cached("quillfeath") && !is_cached("wintergreen"));
 }
+
+#[test]
+fn the_cache_drops_a_rule_that_only_hooks_have_read_when_it_moves_to_a_private_folder() {
+    let lessons = "10_projects/shop/90-lessons.md";
+    let sandbox = Sandbox::shop(&format!(
+        "//- .hiveprivate\nDiary/\n//- Diary/a.md\nText.\n//- {lessons}\n### [2026-01-01] Quillfeather\n**Stops:** `ls`\n"
+    ));
+    let code = sandbox.code_repo("shop", "");
+    let is_cached = || {
+        let holds = |file: &std::path::PathBuf| {
+            String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("Quillfeather")
+        };
+        sandbox.files_in(".cache").iter().any(holds)
+    };
+    eventually(|| sandbox.session("one", &code).run("pwd").is_empty() && is_cached());
+    rename(&sandbox, lessons, "Diary/moved.md");
+    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
+    assert!(!is_cached());
+}

@@ -20,6 +20,7 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[St
     pdf_texts::remove(&cache, private_stamps);
     let derived_values = DerivedValues::new(&cache, rules);
     derived_values.remove_outdated();
+    derived_values.remove_if_private_files_differ(private_stamps);
     let mut shards = shard::load(&cache, snapshot.shards()).shards;
     // Another process may have deleted a shard already, and this process would still write that shard's word index.
     let not_in_cache: Vec<_> = snapshot
