@@ -19,7 +19,7 @@ pub struct SetupCommand {
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
-    /// Which tools may run without a prompt [default: memory, unless more may already]
+    /// Which tools may run without a prompt [default: as before, or at first memory]
     #[arg(long, value_name = "TOOLS", conflicts_with = "remove")]
     allow: Option<Allowed>,
     /// Take the server, the hooks and the permissions out again
@@ -70,8 +70,16 @@ impl SetupCommand {
             launch.program =
                 permanent_program_path(&Config::load()?, self.dry_run)?.to_string_lossy().into_owned();
         }
-        let outcomes: Vec<_> =
-            clients.into_iter().map(|client| self.set_up_client(client, &launch)).collect();
+        let data_dir = Config::load().ok().map(|config| config.data_dir);
+        let mut outcomes = Vec::new();
+        for client in clients {
+            let marker = data_dir.as_ref().map(|folder| folder.join("allows-no-tool").join(client.profile().title));
+            let allow = marker.as_ref().and_then(|marker| setup::chosen_or_remembered(self.allow, marker));
+            outcomes.push(self.set_up_client(client, &launch, allow));
+            if !self.dry_run && let Some(marker) = &marker {
+                setup::remember_choice(!self.remove && allow == Some(Allowed::None), marker)?;
+            }
+        }
         if outcomes.iter().any(|outcome| outcome.has_changed) {
             output::print("\nRestart the clients for this to take effect.");
         }
@@ -98,10 +106,10 @@ impl SetupCommand {
     }
 
     /// Changes the settings files of `client`, or only checks them in a dry run, and prints the result for each file.
-    fn set_up_client(&self, client: Client, launch: &Launch) -> ClientOutcome {
+    fn set_up_client(&self, client: Client, launch: &Launch, allow: Option<Allowed>) -> ClientOutcome {
         let profile = client.profile();
         output::print_styled(&format!("# {}", profile.title));
-        let mode = if self.remove { SetupMode::Remove } else { SetupMode::Add(self.allow) };
+        let mode = if self.remove { SetupMode::Remove } else { SetupMode::Add(allow) };
         let mut outcome = ClientOutcome { is_complete: true, has_changed: false };
         for step in setup::plan(&profile, mode, launch) {
             let result = if self.dry_run { step.check() } else { step.apply() };
@@ -183,9 +191,7 @@ impl SetupCommand {
                         MEMORY_TOOLS.join(" and ")
                     ),
                     Allowed::All => format!("\n  {verb} every tool without a prompt."),
-                    Allowed::None => format!(
-                        "\n  {verb} no tool without a prompt any more, but for any that you allowed by name."
-                    ),
+                    Allowed::None => self.describe_removal(part),
                 }
             }
         }

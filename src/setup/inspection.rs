@@ -51,6 +51,8 @@ pub enum SettingsProblem {
     Untrusted(Vec<&'static str>),
     /// The plugin runs our program by its name, which is not on the `PATH`.
     PluginLacksProgram,
+    /// This setting turns the server off, or denies its tools.
+    ServerOff(&'static str),
     /// This setting turns all hooks off.
     HooksOff(&'static str),
 }
@@ -156,6 +158,14 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     }
 
     registration.check_paths_exist(programs, vaults);
+    if let Some((name, entry)) = server_entry::find(servers, launch) {
+        let denied = hook_settings["permissions"]["deny"].as_array();
+        if entry["enabled"] == false {
+            registration.problems.push(SettingsProblem::ServerOff("enabled"));
+        } else if denied.is_some_and(|rules| rules.contains(&format!("mcp__{name}").into())) {
+            registration.problems.push(SettingsProblem::ServerOff("permissions.deny"));
+        }
+    }
     if let Some(environment) = entry.and_then(|entry| entry["env"].as_object()) {
         let unknown = config::unknown_variables(environment.keys().cloned());
         registration.problems.extend(unknown.into_iter().map(SettingsProblem::UnknownVariable));

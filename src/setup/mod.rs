@@ -19,7 +19,7 @@ mod trial;
 mod vaults;
 
 pub use self::inspection::{Registration, SettingsProblem, inspect};
-pub use self::permissions::{Allowed, MEMORY_TOOLS};
+pub use self::permissions::{Allowed, MEMORY_TOOLS, chosen_or_remembered, remember_choice};
 pub use self::plan::{FileStep, RegisteredPart, SetupMode, plan};
 pub use self::server_entry::Launch;
 pub use self::trial::try_hook;

@@ -1,10 +1,13 @@
 //! Lets a client call our tools without asking. A model that must ask before it keeps a lesson seldom keeps one, and a
 //! scripted run cannot ask at all.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::hook_entries::wrong_type_error;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
+use crate::platform::files;
 use crate::tools::{ToolArguments, capture_lesson, session_briefing};
 
 /// The tools that keep and give the memory. Neither can remove or overwrite text.
@@ -22,6 +25,21 @@ pub enum Allowed {
     All,
     /// No tool
     None,
+}
+
+/// The permission to set for a client: the `chosen` one, or else none if that was the last choice. A client's settings
+/// cannot tell that choice from a setup by an earlier release, so the file `marker` records it.
+pub fn chosen_or_remembered(chosen: Option<Allowed>, marker: &Path) -> Option<Allowed> {
+    if chosen.is_none() && marker.exists() { Some(Allowed::None) } else { chosen }
+}
+
+/// Records in the file `marker` whether the user has chosen to allow no tool.
+pub fn remember_choice(allows_none: bool, marker: &Path) -> Result<()> {
+    if allows_none == marker.exists() {
+        return Ok(());
+    }
+    let result = if allows_none { files::write_private_file(marker, b"") } else { files::remove(marker) };
+    result.cannot("record the choice of --allow")
 }
 
 /// Edits the list `permissions.allow` in Claude Code's `settings` for the `server` of that name. Without a `wanted` extent,

@@ -9,7 +9,7 @@ use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
 use super::{hook_command, hook_entries};
 use crate::clients::{HookSettings, Permissions, Profile};
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::platform::files;
 use crate::vault::sanitize_name;
 
@@ -163,10 +163,21 @@ fn plan_policy_file(folder: &Path, server: &str, wanted: Option<Allowed>) -> Opt
     let path = folder.join(format!("hive-vault-{}.toml", sanitize_name(server)));
     let allowed = wanted.unwrap_or(Allowed::Memory);
     let new_text = permissions::policy_text(server, allowed);
-    if files::read_settings(&path) == new_text || (wanted.is_none() && path.exists()) {
+    let old_text = files::read_settings(&path);
+    if old_text == new_text || (wanted.is_none() && path.exists()) {
         return None;
     }
-    let edit = SettingsFile::read(&path).map(|file| (file, new_text));
+    let is_as_written = [Allowed::Memory, Allowed::All, Allowed::None]
+        .into_iter()
+        .any(|extent| permissions::policy_text(server, extent) == old_text);
+    let edit = if is_as_written {
+        SettingsFile::read(&path).map(|file| (file, new_text))
+    } else {
+        Err(Error::refused(
+            "It has been edited.",
+            "Move your own rules to another file, and delete this one.",
+        ))
+    };
     Some(FileStep { path, parts: vec![RegisteredPart::Permission(allowed)], edit })
 }
 

@@ -355,7 +355,8 @@ fn the_memory_tools_are_allowed_until_the_user_chooses_otherwise() {
         "{codex}"
     );
 
-    let [_, claude, codex, gemini] = set_up(&["--allow", "none"]);
+    set_up(&["--allow", "none"]);
+    let [_, claude, codex, gemini] = set_up(&[]);
     assert!(claude == r#"["Read"]"# && !codex.contains("approve") && gemini.is_empty(), "{claude}{codex}");
 
     set_up(&["--allow", "memory"]);
@@ -467,5 +468,19 @@ fn doctor_runs_the_hooks_and_tells_of_those_that_codex_has_not_trusted() {
             code == 1 && report.split_once("does not work.").is_some_and(|(_, why)| why.contains(cause)),
             "{report}"
         );
+    }
+}
+
+#[test]
+fn an_edited_policy_file_is_left_alone_and_a_denied_server_is_pointed_out() {
+    let sandbox = Sandbox::shop("");
+    sandbox.put_setting(".claude/settings.json", r#"{ "permissions": { "deny": ["mcp__hive"] } }"#);
+    assert_has(&sandbox.run(&["setup", "claude", "gemini"], &[]).1, &["`permissions.deny` keeps the model"]);
+    let policy = ".gemini/policies/hive-vault-hive.toml";
+    let edited = sandbox.setting(policy) + "[[rule]]\ntoolName = \"glob\"\ndecision = \"deny\"\n";
+    sandbox.put_setting(policy, &edited);
+    for flags in [&["--allow", "all"][..], &["--remove"]] {
+        assert_has(&sandbox.run(&[&["setup", "gemini"], flags].concat(), &[]).1, &["It has been edited."]);
+        assert_eq!(sandbox.setting(policy), edited);
     }
 }

@@ -128,6 +128,9 @@ fn diagnose(client: Client, problem: &SettingsProblem) -> Diagnosis {
             "its plugin runs hive-vault, which is not on this PATH. Add the program's folder to it."
                 .to_owned(),
         ),
+        SettingsProblem::ServerOff(setting) => {
+            Warning(format!("its setting `{setting}` keeps the model from our tools. Remove that."))
+        }
         SettingsProblem::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
         }
