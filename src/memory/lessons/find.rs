@@ -337,7 +337,13 @@ fn retain_relevant(
             if cites_query_path {
                 found.relevance = 1.0;
             }
-        } else if cites_query_path || fold_name(found.title()) == fold_name(&lines::one_line(query)) {
+        } else if names_title(query, found.title()) {
+            found.relevance += 1.0;
+            // A decision that is opened by its title is given whole, and not as an excerpt.
+            if let Some(memory) = &found.memory {
+                found.annotated.lesson.range = memory.range.clone();
+            }
+        } else if cites_query_path {
             found.relevance += 1.0;
         } else if query_is_file_path {
             // Words such as `src` or `py` match many paths, so the lesson must contain the file's name.
@@ -349,4 +355,12 @@ fn retain_relevant(
     }
     candidates.retain(|found| found.relevance >= MIN_RELEVANCE);
     Ok(())
+}
+
+/// Whether `query` is `title`, perhaps after the label that lists give to a decision.
+fn names_title(query: &str, title: &str) -> bool {
+    let query = fold_name(&lines::one_line(query));
+    let unlabelled = query.strip_prefix("decision").and_then(|rest| rest.split_once(": "));
+    let title = fold_name(title);
+    query == title || unlabelled.is_some_and(|(_, rest)| rest == title)
 }
