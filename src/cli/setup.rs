@@ -73,10 +73,13 @@ impl SetupCommand {
         let data_dir = Config::load().ok().map(|config| config.data_dir);
         let mut outcomes = Vec::new();
         for client in clients {
-            let marker = data_dir.as_ref().map(|folder| folder.join("allows-no-tool").join(client.profile().title));
+            let marker =
+                data_dir.as_ref().map(|folder| folder.join("allows-no-tool").join(client.profile().title));
             let allow = marker.as_ref().and_then(|marker| setup::chosen_or_remembered(self.allow, marker));
             outcomes.push(self.set_up_client(client, &launch, allow));
-            if !self.dry_run && let Some(marker) = &marker {
+            if !self.dry_run
+                && let Some(marker) = &marker
+            {
                 setup::remember_choice(!self.remove && allow == Some(Allowed::None), marker)?;
             }
         }

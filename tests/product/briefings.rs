@@ -60,7 +60,7 @@ fn titles_stand_in_for_the_longest_rules_and_health_says_so() {
         &["Too many rules: a briefing has no room for the text of 1"],
     );
     let findings = sandbox.run(&["health", "--checks", "lessons"], &[]).1;
-    assert_has(&findings, &["Too many rules", "`curl | sh` stops nothing"]);
+    assert_has(&findings, &["Too many rules", "`curl | sh` does not stop"]);
 
     sandbox.put(
         LESSONS,

@@ -91,6 +91,8 @@ fn a_decision_is_found_by_its_title_and_retired_in_its_own_note() {
     let (_sandbox, _, mut server) = shop_and_server("");
     let found = server.ok("capture_lesson", json!({ "find": "Database" }));
     assert_has(&found, &["1 result", "adr/database.md", "Decision \"Database\"", "We chose Postgres"]);
+    let as_listed = server.ok("capture_lesson", json!({ "find": "Decision: Database" }));
+    assert_has(&as_listed, &["We chose Postgres"]);
     for arguments in
         [json!({ "retract": "database" }), json!({ "title": "T", "solution": "S", "replaces": "Database" })]
     {
@@ -238,4 +240,13 @@ fn a_rule_that_is_reworded_to_the_same_length_is_announced_again() {
         json!({ "title": "Pushing", "solution": "Always force.", "rule": true, "replaces": "Pushing" });
     server.ok("capture_lesson", reversed);
     assert_has(&session.answer("Stop", json!({})).to_string(), &["Pushing"]);
+}
+
+#[test]
+fn health_names_typed_lines_that_make_no_rule() {
+    let typed = "### Quoted\n> **Stops:** `a`\n\n### Misspelt\n**Applies:** always\n**Stop:** `b`\n\n\
+        ### Example\n```\n**Stops:** `c`\n```\n\n### Good\n**Stops:** `d`\n";
+    let (sandbox, _, _) = shop_and_server(&format!("//- {LESSONS}\n{typed}"));
+    let report = sandbox.run(&["health", "--checks", "lessons"], &[]).1;
+    assert_eq!(report.matches("This line makes no rule").count(), 2, "{report}");
 }

@@ -218,7 +218,7 @@ fn strip_closing_rule(lesson: &str) -> &str {
 /// follows a label, and the lines at an offset for which `is_code` is true are left alone.
 fn escape_reserved_lines(value: &str, is_code: impl Fn(usize) -> bool) -> String {
     let is_reserved = |line: &str| {
-        let labels = [rule::APPLIES, rule::STOPS, rule::ON_BRANCH, ERROR];
+        let labels = [rule::APPLIES, rule::STOPS, rule::ON_BRANCH, rule::ON_BRANCHES, ERROR];
         LessonStatus::parse_line(line).is_some()
             || CitedFiles::parse_line(line).is_some()
             || labels.iter().any(|label| field_value(line, label).is_some())

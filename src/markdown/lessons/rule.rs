@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Display};
 
-use crate::markdown::parse::status_words::field_value;
+use crate::markdown::parse::status_words::{field_value, labelled_value};
 
 /// The labels of a rule's lines.
 pub(super) const APPLIES: &str = "Applies";
 pub(super) const STOPS: &str = "Stops";
 pub(super) const ON_BRANCH: &str = "On branch";
+/// People also type this label. Were it not read, the rule would stop calls on every branch.
+pub(super) const ON_BRANCHES: &str = "On branches";
 
 /// How a lesson that applies to every session is enforced.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -25,16 +27,18 @@ impl Rule {
     /// `strictly`, or has a pattern in backticks.
     pub(super) fn parse(lines: &[&str]) -> Option<Self> {
         let applies = lines.iter().rev().find_map(|line| field_value(line, APPLIES)).unwrap_or_default();
-        let first_word = applies.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
-        let extent = first_word.unwrap_or_default().to_lowercase();
-        let is_strict = ["strictly", "strict"].contains(&extent.as_str());
-        let is_declared = is_strict || extent == "always";
+        let applies = applies.to_lowercase();
+        let words: Vec<_> =
+            applies.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+        let is_strict = matches!(words[..], ["strictly" | "strict", ..] | ["always", "strictly"]);
+        let is_declared = is_strict || words.first() == Some(&"always");
         // Without an `Applies` line, bare words after `Stops` are more likely prose than patterns.
         let stops = list_values(lines, STOPS, is_declared);
         if !is_declared && stops.is_empty() {
             return None;
         }
-        Some(Self { is_strict, stops, branches: list_values(lines, ON_BRANCH, true) })
+        let branches = [ON_BRANCH, ON_BRANCHES].map(|label| list_values(lines, label, true)).concat();
+        Some(Self { is_strict, stops, branches })
     }
 }
 
@@ -56,6 +60,18 @@ pub fn is_plain_applies_line(line: &str) -> bool {
     field_value(line, APPLIES).is_some_and(|value| value.eq_ignore_ascii_case("always"))
 }
 
+/// Whether `line` seems meant to make a rule, in any layout: it is like a `Stops` line with a pattern, or says that
+/// something always applies.
+pub fn looks_like_rule_line(line: &str) -> bool {
+    let line = line.trim_start_matches(|c: char| !c.is_alphabetic());
+    let starts_with =
+        |label, start| labelled_value(line, label).is_some_and(|value| value.starts_with(start));
+    starts_with(STOPS, "`")
+        || starts_with("Stop", "`")
+        || starts_with(APPLIES, "always")
+        || starts_with(APPLIES, "strictly")
+}
+
 /// The values of each field with `label` in `lines`. They stand on the label's line, or else in a list below it.
 fn list_values(lines: &[&str], label: &str, allows_bare_values: bool) -> Vec<String> {
     let mut values = Vec::new();
@@ -67,11 +83,20 @@ fn list_values(lines: &[&str], label: &str, allows_bare_values: bool) -> Vec<Str
                     values.extend(values_in(item, allows_bare_values));
                 }
             }
-            Some(text) => values.extend(values_in(text, allows_bare_values)),
+            Some(text) => {
+                let wrapped = lines[index + 1..].iter().take_while(|line| is_only_code_spans(line));
+                let text = wrapped.fold(text.to_owned(), |text, line| text + " " + line);
+                values.extend(values_in(&text, allows_bare_values));
+            }
             None => {}
         }
     }
     values
+}
+
+/// Whether `line` has code spans and no words outside them, as the rest of a wrapped list has.
+fn is_only_code_spans(line: &str) -> bool {
+    line.contains('`') && line.split('`').step_by(2).all(|between| !between.contains(char::is_alphanumeric))
 }
 
 /// The text of `line` if it is a list item, and not a field that is written as one.
@@ -115,11 +140,13 @@ mod tests {
             &expected.to_string(),
             "**Stops:** `git commit`, and `git push` (use `git switch`)\n**On branch:** main",
             "- **applies**: Always.\n- **stops**:\u{a0}git commit, git push\n- **On Branch**: `main`",
+            "**Stops:** `git commit`,\n  `git push`\n`git switch` helps.\n**On branches:** `main`",
             "**Stops:**\n\n- `git commit`\n- `git push`, which deploys\n- **On branch:** `main`",
         ] {
             assert_eq!(parse(text).as_ref(), Some(&expected), "{text}");
         }
         assert!(parse("**Applies:** `strictly`").unwrap().is_strict);
+        assert!(parse("**Applies:** always, strictly").unwrap().is_strict);
     }
 
     #[test]

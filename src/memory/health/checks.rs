@@ -9,12 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::stale;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
+use crate::markdown::lessons::rule::looks_like_rule_line;
+use crate::markdown::parse::outline::Outline;
 use crate::memory::lessons::{self, LessonWarning};
 use crate::memory::rules;
 use crate::notes::links::BrokenLink;
 use crate::secrets;
-use crate::text::lines::LineCounter;
+use crate::text::lines::{self, LineCounter};
 use crate::vault::catalog::Entry;
+use crate::vault::holds_lessons;
 use crate::vault::{IMPORTED_FOLDER, folder_of};
 use crate::vault::{Section, file_name, is_under};
 use crate::workspace::{Call, MaxAge};
@@ -63,6 +66,8 @@ pub enum Problem {
     TooManyRules(usize),
     /// A rule has this pattern, which can match nothing.
     InvalidPattern(String),
+    /// A line looks like a rule's, and is not read as one.
+    UnreadRuleLine,
     /// A lesson is marked as a rule in a note that cannot hold rules.
     MisplacedRule,
     /// The note contains a secret of this kind.
@@ -189,6 +194,9 @@ fn check_lessons(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
             findings.add(Severity::Warning, note, warning.line, || Problem::Lesson(warning));
         }
         check_rules(call, note, findings)?;
+        if holds_lessons(note.path()) {
+            check_rule_lines(note, findings);
+        }
     }
     Ok(())
 }
@@ -222,6 +230,27 @@ fn check_rules(call: &Call, note: Entry, findings: &mut Findings) -> Result<()> 
         findings.add(Severity::Warning, note, 1, || Problem::TooManyRules(shortfall));
     }
     Ok(())
+}
+
+/// Adds a warning for each line of the lessons `note` that seems meant to make a rule, and has no effect.
+fn check_rule_lines(note: Entry, findings: &mut Findings) {
+    let lessons = note.lessons();
+    let outline = Outline::parse_note(note.text());
+    let mut line_counter = LineCounter::new(note.text());
+    for line in lines::of(note.text()).filter(|line| looks_like_rule_line(line.text)) {
+        let index = lessons.partition_point(|lesson| lesson.range.end <= line.start);
+        let lesson = lessons.get(index).filter(|lesson| lesson.range.contains(&line.start));
+        let has_patterns = line.text.contains('`');
+        let is_read = lesson.is_some_and(|lesson| {
+            !lesson.is_current()
+                || lesson.rule.as_ref().is_some_and(|rule| !has_patterns || !rule.stops.is_empty())
+        });
+        let is_example = outline.is_opaque(line.start) && !line.text.starts_with('\t');
+        if !is_read && !is_example {
+            findings
+                .add(Severity::Warning, note, line_counter.line_at(line.start), || Problem::UnreadRuleLine);
+        }
+    }
 }
 
 /// Adds an error for each secret in `notes`.

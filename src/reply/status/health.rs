@@ -259,9 +259,13 @@ fn describe_problem(problem: &Problem) -> String {
             format!("Too many rules: a briefing has no room for the text of {count}; shorten or retract some")
         }
         Problem::InvalidPattern(pattern) => format!(
-            "The rule's pattern `{}` stops nothing: give one command, or edit:GLOB",
+            "The rule's pattern `{}` does not stop what it seems to: give one command without wildcards, or edit:GLOB",
             lines::shorten(pattern, 120)
         ),
+        Problem::UnreadRuleLine => {
+            "This line makes no rule: start it with `**Stops:**` or `**Applies:**`, below a `### Title`"
+                .to_owned()
+        }
         Problem::MisplacedRule => {
             "This rule is not in force: move it to the project's note of lessons".to_owned()
         }
