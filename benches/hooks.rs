@@ -1,4 +1,5 @@
-//! Times a whole hook process in a small vault and a large one, beside the quickest thing that the program can do.
+//! Times a whole hook process in a small vault and a large one, and among few lessons and many, beside
+//! the quickest thing that the program can do.
 #![expect(clippy::disallowed_methods, reason = "benchmarks start the program and git themselves")]
 
 #[expect(dead_code, reason = "the other benchmarks use the rest")]
@@ -14,7 +15,8 @@ use serde_json::json;
 
 use crate::support::{Sandbox, assert_has};
 
-const SIZES: [usize; 2] = [1_000, 30_000];
+/// The notes of the vault and the lessons of the project, for each setting. The first is the one to compare with.
+const SIZES: [(usize, usize); 3] = [(1_000, 200), (1_000, 2_000), (30_000, 200)];
 const ROUNDS: usize = 41;
 const LESSON: &str = "
 ### [2026-03-01] The gateway bans the eighth attempt
@@ -32,8 +34,14 @@ struct Setting {
 /// Runs one process, in the session with this id, and checks what it says.
 type Case = fn(&Setting, &str);
 
-const CASES: [(&str, Case); 7] = [
+const CASES: [(&str, Case); 9] = [
     ("`--version`", |at, _| assert!(at.sandbox.feed(&["--version"], &[], b"").status.success())),
+    ("the guard, silent", |at, id| {
+        assert_eq!(at.sandbox.session(id, &at.code).run("cd web && npm test"), "")
+    }),
+    ("the guard, denying", |at, id| {
+        assert_has(&at.sandbox.session(id, &at.code).run("tool10 run"), &["Not run"])
+    }),
     ("a prompt, silent", |at, id| {
         assert_eq!(at.sandbox.session(id, &at.code).prompt("Rename this variable, please."), "");
     }),
@@ -54,13 +62,38 @@ const CASES: [(&str, Case); 7] = [
         assert_eq!(at.sandbox.session(id, &at.code).event("Stop", fields), "");
     }),
     ("a session's start", |at, id| {
-        assert_has(&at.sandbox.session(id, &at.code).start("startup"), &["- [ ]"])
+        assert_has(&at.sandbox.session(id, &at.code).start("startup"), &["The User's Rules"])
     }),
 ];
 
-fn setting(notes: usize) -> Setting {
+/// Lessons of about 900 bytes in made-up words, a tenth of them rules with a pattern.
+fn made_up_lessons(count: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    // A word's rank is drawn so that a few are common and most are rare, as in prose.
+    let mut prose = |words: usize| {
+        (0..words)
+            .map(|_| format!("w{:06}", 4000_f64.powf(random.f64()) as u32))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let mut text = String::new();
+    for number in 0..count {
+        text += &format!(
+            "\n### [2026-02-01] {} {number}\n**Problem:** {}\n**Solution:** {}\n",
+            prose(4),
+            prose(50),
+            prose(50)
+        );
+        if number % 10 == 0 {
+            text += &format!("**Stops:** `tool{number} run`\n");
+        }
+    }
+    text
+}
+
+fn setting((notes, lesson_count): (usize, usize)) -> Setting {
     let (sandbox, lessons) = (bench_vault::make(notes), "10_projects/p0/90-lessons.md");
-    sandbox.put(lessons, sandbox.text(lessons) + LESSON);
+    sandbox.put(lessons, sandbox.text(lessons) + &made_up_lessons(lesson_count) + LESSON);
     sandbox.git("commit -q -a -m lesson");
     assert_eq!(sandbox.run(&["index"], &[]).0, 0);
     let code = sandbox.code_repo("p0", "");
@@ -71,6 +104,10 @@ fn setting(notes: usize) -> Setting {
 fn main() {
     let settings = SIZES.map(setting);
     let mut times = CASES.map(|_| SIZES.map(|_| Vec::new()));
+    // The first start announces the rules, which a later stop would otherwise do.
+    for setting in &settings {
+        setting.sandbox.session("first", &setting.code).start("startup");
+    }
     // The cases take turns, so that a busy moment slows them all alike.
     for round in 0..ROUNDS {
         for (number, (_, case)) in CASES.iter().enumerate() {
@@ -87,13 +124,11 @@ fn main() {
             samples[ROUNDS / 2]
         })
     });
-    println!("| ms | {} notes | {} notes | large to small | large to `--version` |", SIZES[0], SIZES[1]);
+    println!("| | ms | to `--version` | ten times the lessons | thirty times the notes |");
     println!("|---|---|---|---|---|");
-    for ((label, _), [small, large]) in CASES.iter().zip(medians) {
-        println!(
-            "| {label} | {small:.1} | {large:.1} | {:.1}× | {:.1}× |",
-            large / small,
-            large / medians[0][1]
-        );
+    for ((label, _), [base, many_lessons, many_notes]) in CASES.iter().zip(medians) {
+        let ratios = [base / medians[0][0], many_lessons / base, many_notes / base]
+            .map(|ratio| format!("{ratio:.1}×"));
+        println!("| {label} | {base:.1} | {} |", ratios.join(" | "));
     }
 }
