@@ -6,7 +6,6 @@ use clap::{Args, Subcommand};
 
 use super::output::{self, Format};
 use super::server;
-use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::memory::lessons::{self, CaptureOutcome, Requester};
@@ -14,7 +13,7 @@ use crate::memory::project::workplace::project_for_lessons;
 use crate::memory::rules;
 use crate::reply::{self, Audience, Outcome};
 use crate::vault::Project;
-use crate::workspace::{Call, Caller, Session};
+use crate::workspace::Call;
 
 #[derive(Args)]
 pub struct LessonsCommand {
@@ -68,16 +67,14 @@ struct NewLesson {
 impl LessonsCommand {
     /// Lists the project's lessons, or makes the change and prints its outcome.
     pub fn run(self) -> Result<ExitCode> {
-        let workspace = server::open_workspace()?;
-        let session = Session::default();
-        let caller = Caller::at_command_line(&workspace.config);
-        let deadline = Deadline::after(workspace.config.tool_timeout);
-        let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
-        call.begin(None);
-        let project = project_for_lessons(&call, self.project.as_deref())
+        server::with_call(|call| self.run_in(call))
+    }
+
+    fn run_in(self, call: &Call) -> Result<ExitCode> {
+        let project = project_for_lessons(call, self.project.as_deref())
             .inspect_err(|error| self.format.print_json_error(error))?;
         let Some(change) = self.change else {
-            let reply = reply::memory::rules::render_list(&rules::list(&call, project)?);
+            let reply = reply::memory::rules::render_list(&rules::list(call, project)?);
             if self.format.json {
                 output::print_json(&reply.into_json());
             } else {
@@ -85,9 +82,8 @@ impl LessonsCommand {
             }
             return Ok(ExitCode::SUCCESS);
         };
-        workspace.config.check_writable()?;
-        let outcome = change.apply(&call, &project)?;
-        workspace.flush();
+        call.workspace.config.check_writable()?;
+        let outcome = change.apply(call, &project)?;
         let was_saved = !matches!(outcome, Outcome::Captured(CaptureOutcome::NotSaved(_)));
         output::print_styled(&outcome.render(Audience::Terminal)?.text);
         Ok(if was_saved { ExitCode::SUCCESS } else { ExitCode::FAILURE })

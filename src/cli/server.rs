@@ -17,7 +17,8 @@ use crate::error::{IoContext, Result};
 use crate::logging;
 use crate::mcp::{self, Server};
 use crate::platform::process;
-use crate::workspace::{OpenVault, Session, Workspace, housekeeping};
+use crate::reply;
+use crate::workspace::{Call, Caller, OpenVault, Session, Workspace, housekeeping};
 
 /// `EX_TEMPFAIL`, on which a service manager starts the program again.
 const EXIT_CODE_RESTART: u8 = 75;
@@ -76,6 +77,19 @@ pub fn open_workspace() -> Result<Arc<Workspace>> {
         vault.recover_interrupted_change(Duration::from_secs(1), &deadline);
     }
     Ok(workspace)
+}
+
+/// Opens the workspace and runs `action` as one call from the command line. What it changes is committed before this returns.
+pub fn with_call<T>(action: impl FnOnce(&Call) -> Result<T>) -> Result<T> {
+    let workspace = open_workspace()?;
+    let session = Session::default();
+    let caller = Caller::at_command_line(&workspace.config);
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
+    call.begin(None);
+    let result = action(&call);
+    workspace.flush();
+    result
 }
 
 /// Creates the workspace for one command, and starts a thread that ends all child processes and exits on a stop signal.
