@@ -78,7 +78,7 @@ fn every_part_of_an_overfull_briefing_gets_room_and_says_what_is_left() {
         sandbox.put(path, lines("Rule"));
     }
     for path in ["00_meta/90-lessons.md", "10_projects/shop/90-lessons.md"] {
-        sandbox.put(path, lines("### Lesson\n"));
+        sandbox.put(path, lines("### A lesson whose title takes some room\n"));
     }
     sandbox.put(TASKS, lines("- [/]"));
     let mut client = sandbox.serve();
