@@ -18,7 +18,7 @@ use crate::error::{IoContext, Result};
 use crate::platform::files::{self, Stamp};
 
 /// Raise this when a parser, the analyzer or their stored output changes. Notes are then parsed again.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 /// The extension of vector files. Vectors take minutes to compute, so they migrate to every later cache version. If
 /// their own format changes, give them a new extension.
 pub const VECTORS_EXTENSION: &str = ".vectors";

@@ -1,9 +1,8 @@
 //! A status line retires its lesson and no other, a lesson's text makes no rule, and a key that is found gets its mark.
 #![no_main]
 
-use hive_vault_fuzz::markdown::document::Document;
 use hive_vault_fuzz::markdown::edit::masking;
-use hive_vault_fuzz::markdown::lessons::draft;
+use hive_vault_fuzz::markdown::lessons::{draft, parse_lessons};
 use hive_vault_fuzz::secrets;
 use hive_vault_fuzz::text::citation::Citation;
 
@@ -14,13 +13,13 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     Citation::new(reason).matches_search(text);
 
     let drafted = draft::LessonDraft { title: "T".into(), problem: text.into(), solution: reason.into(), ..Default::default() };
-    let written = Document::parse(&drafted.render(jiff::civil::date(2026, 1, 1))).lessons;
+    let written = parse_lessons(&drafted.render(jiff::civil::date(2026, 1, 1)).in_own_form());
     assert!(written.iter().all(|lesson| lesson.rule.is_none()));
 
-    let lessons = Document::parse(text).lessons;
+    let lessons = parse_lessons(text);
     let Some(lesson) = lessons.first() else { return };
     let Some(edited) = draft::with_status(text, lesson, &format!("retracted: {reason}")) else { return };
-    let after = Document::parse(&edited).lessons;
+    let after = parse_lessons(&edited);
     assert!(after[0].status.is_some());
     assert_eq!(after.len(), lessons.len());
 });

@@ -105,6 +105,19 @@ impl Prose {
     }
 }
 
+/// The first sentence of `source`, which ends with its paragraph or list item at the latest.
+pub fn first_sentence(source: &str) -> &str {
+    let source = &source[..source.floor_char_boundary(MAX_SENTENCE_CHARS)];
+    let starts_block = |line: &lines::Line| {
+        let text = line.text.trim_start();
+        text.is_empty() || ["- ", "* ", "#", "**", "```", "|"].iter().any(|mark| text.starts_with(mark))
+    };
+    let block =
+        &source[..lines::of(source).skip(1).find(starts_block).map_or(source.len(), |line| line.start)];
+    let end = sentence_ends(&block.replace('\r', " ")).first().copied().unwrap_or(block.len());
+    block[..end].trim_end()
+}
+
 /// Joins the visible lines of `source`, up to about `max_bytes`, and returns that text with the blocks in it.
 fn visible_blocks(source: &str, max_bytes: usize) -> (String, Vec<ProseBlock>) {
     let mut text = String::new();

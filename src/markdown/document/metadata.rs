@@ -28,7 +28,7 @@ pub struct Metadata {
     pub note_status: NoteStatus,
     /// Tags from every source.
     pub tags: Vec<String>,
-    /// The tags outside any lesson, which therefore apply to all of the note's lessons.
+    /// In a note of lessons, the tags outside any lesson, which therefore apply to all of them.
     pub shared_tags: Vec<String>,
     /// Other names of the note.
     pub aliases: Vec<String>,
@@ -53,8 +53,7 @@ pub fn value_matches(value: &str, query: &str) -> bool {
 
 impl Metadata {
     /// The metadata of a parsed note.
-    pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline, lessons: &[Lesson]) -> Self {
-        let (tags, shared_tags) = all_and_shared_tags(text, frontmatter, outline, lessons);
+    pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
         let standing = NoteStatus::parse(text, frontmatter, outline);
         let mut metadata = Self {
@@ -65,8 +64,8 @@ impl Metadata {
                 standing.word.as_deref(),
             ),
             note_status: standing,
-            tags,
-            shared_tags,
+            tags: tags_outside(&[], text, frontmatter, outline),
+            shared_tags: Vec::new(),
             aliases: aliases.map(str::to_owned).collect(),
             latest_date: None,
             problems: Vec::new(),
@@ -104,24 +103,21 @@ impl Metadata {
     }
 }
 
-/// Returns all tags of the note `text`, and the subset that also occurs outside its `lessons`. Both are sorted.
-fn all_and_shared_tags(
+/// The sorted tags of the note `text` that occur in its properties or outside its `lessons`.
+pub(super) fn tags_outside(
+    lessons: &[Lesson],
     text: &str,
     frontmatter: &Frontmatter,
     outline: &Outline,
-    lessons: &[Lesson],
-) -> (Vec<String>, Vec<String>) {
-    let mut all_tags = tags::in_properties(text, frontmatter);
-    let mut shared_tags = all_tags.clone();
+) -> Vec<String> {
+    let mut found = tags::in_properties(text, frontmatter);
     tags::in_body(text, frontmatter.body_start, outline, |at, tag| {
         let index = lessons.partition_point(|lesson| lesson.range.end <= at);
-        let is_in_lesson = lessons.get(index).is_some_and(|lesson| lesson.range.start <= at);
-        if !is_in_lesson {
-            shared_tags.insert(tag.clone());
+        if lessons.get(index).is_none_or(|lesson| at < lesson.range.start) {
+            found.insert(tag);
         }
-        all_tags.insert(tag);
     });
-    (all_tags.into_iter().collect(), shared_tags.into_iter().collect())
+    found.into_iter().collect()
 }
 
 /// The values of the property `key`, folded for comparison.
@@ -138,7 +134,7 @@ fn reconcile_statuses(mut values: Vec<String>, word: Option<&str>) -> Vec<String
         values.clear();
     }
     // Of a draft status and a later stage, the later stage was written more recently and wins.
-    let is_draft = |status: &str| ["draft", "proposed"].contains(&status);
+    let is_draft = |status: &str| ["draft", "proposed", "pending"].contains(&status);
     if !is_draft(word) {
         values.retain(|value| !is_draft(value));
     } else if values.iter().any(|value| value == "accepted") {

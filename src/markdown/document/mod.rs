@@ -42,7 +42,7 @@ pub struct Document {
     pub passages: Vec<Passage>,
     /// The checkbox lines.
     pub tasks: Vec<Task>,
-    /// The sections that have the form of a lesson. They matter only in a project's note of lessons.
+    /// The note's lessons, once [`Self::add_lessons`] has been called.
     pub lessons: Vec<Lesson>,
     /// All links, hidden ones included.
     pub links: Vec<Link>,
@@ -65,7 +65,6 @@ impl Document {
     /// Builds a document from the parsed note `text`, with empty `links`, `passages` and `anchors`. Links and passages
     /// cost the most in a very dense note.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
-        let lessons = lessons::lessons_in(text, &outline);
         let tasks = tasks::find_all(text, frontmatter.body_start, &outline);
         let task_starts: Vec<_> = tasks.iter().map(|task| task.range.start).collect();
         Self {
@@ -73,12 +72,18 @@ impl Document {
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             properties: property_values::in_frontmatter(text, &frontmatter),
             fields: property_values::in_body(text, frontmatter.body_start, &outline, &task_starts),
-            metadata: Metadata::parse(text, &frontmatter, &outline, &lessons),
+            metadata: Metadata::parse(text, &frontmatter, &outline),
             tasks,
-            lessons,
             headings: outline.headings,
             ..Self::default()
         }
+    }
+
+    /// Splits the note `text` into lessons, and finds the tags that they share. Only a note of lessons needs that.
+    pub fn add_lessons(&mut self, text: &str) {
+        let Syntax { frontmatter, outline } = Syntax::parse(text);
+        self.lessons = lessons::lessons_in(text, &outline);
+        self.metadata.shared_tags = metadata::tags_outside(&self.lessons, text, &frontmatter, &outline);
     }
 
     /// The values of the property `key`, or none if it is missing. An exact key is preferred, and otherwise case is
@@ -125,7 +130,8 @@ mod tests {
     fn one_parse_gives_properties_tasks_lessons_and_links() {
         let text = "---\nRating: 7\ntags: [a]\n---\n- [ ] Read [[Book]]\n- [x] Buy\n\n\
                     ### [2026-01-02] One\n#b\n\n### Two\n**Tags:** `#c`\n";
-        let document = Document::parse(text);
+        let mut document = Document::parse(text);
+        document.add_lessons(text);
         assert_eq!(document.property("rating"), ["7"]);
         let tasks: Vec<_> =
             document.tasks.iter().map(|task| (&text[task.range.clone()], task.is_open())).collect();

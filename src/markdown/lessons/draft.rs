@@ -3,9 +3,10 @@
 use jiff::civil::Date;
 
 use super::cited_files::CitedFiles;
+use super::layout::{NewEntry, headings_and_standing, indented};
 use super::rule::{self, Rule};
 use super::status::LessonStatus;
-use super::{ERROR, Lesson, parse_lessons};
+use super::{ERROR, Lesson, LessonForm, parse_lessons};
 use crate::markdown::edit::escaping::{escape_block, escape_line_starts, is_contained};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
@@ -51,11 +52,6 @@ impl LessonDraft {
         }
     }
 
-    /// The lesson's heading, without its marks.
-    pub fn heading(&self, today: Date) -> String {
-        format!("[{today}] {}", self.written_title())
-    }
-
     /// Whether the draft has neither a problem nor a solution.
     pub fn lacks_problem_and_solution(&self) -> bool {
         self.problem.trim().is_empty() && self.solution.trim().is_empty()
@@ -94,12 +90,12 @@ impl LessonDraft {
             .any(|field| TOOL_CALL_MARKUP.iter().any(|markup| field.contains(markup)))
     }
 
-    /// The lesson as Markdown, with LF endings.
-    pub fn render(&self, today: Date) -> String {
-        let heading = format!("### {}\n", self.heading(today));
-        let body = self.render_body(str::to_owned);
-        if is_contained(&body) && self.is_read_back_from(&format!("{heading}{body}")) {
-            return heading + &body;
+    /// The lesson as Markdown, dated `today`.
+    pub fn render(&self, today: Date) -> NewEntry {
+        let entry =
+            NewEntry { date: today, title: self.written_title(), body: self.render_body(str::to_owned) };
+        if is_contained(&entry.body) && self.is_read_back_from(&entry.in_own_form()) {
+            return entry;
         }
         // A `$$` or `%%` in one field can pair with one in another, and like an HTML block hide the start of a fence. And what is code in a
         // value alone may not be code after its label.
@@ -107,7 +103,7 @@ impl LessonDraft {
             let value = value.trim().replace("%%", "%\\%").replace("$$", "$\\$");
             escape_reserved_lines(&escape_line_starts(&value, "`~<", |_| false), |_| false)
         };
-        heading + &self.render_body(escape_all)
+        NewEntry { body: self.render_body(escape_all), ..entry }
     }
 
     /// Whether the rendered `text` parses as a lesson that has the draft's rule, files and error, and no others.
@@ -178,7 +174,7 @@ fn render_tag(tag: &str) -> Option<String> {
 }
 
 /// The note `text` with a `**Status:**` line that retires `lesson`. The line goes at the lesson's end, or else under
-/// its heading. `None` if it would not parse back in either position, or would hide another lesson.
+/// its heading. `None` if it would not parse back in either position, or would change another lesson.
 pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> {
     let status =
         lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--");
@@ -186,9 +182,16 @@ pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> 
     let ending = lines::dominant_ending(text);
     let start = lesson.range.start;
 
+    let status_line =
+        if lesson.form == LessonForm::Item { indented(&status_line, &text[start..]) } else { status_line };
+
     // A rule that separates the lesson from the next one stays last.
     let old_lesson = strip_closing_rule(&text[lesson.range.clone()]).trim_end();
-    let new_lesson = sections::append(&format!("{old_lesson}{ending}"), &status_line);
+    let new_lesson = match lesson.form {
+        LessonForm::Row => return None,
+        LessonForm::Item => format!("{old_lesson}{ending}{status_line}"),
+        _ => sections::append(&format!("{old_lesson}{ending}"), &status_line),
+    };
     let at_end = lines::splice(text, start..start + old_lesson.len(), new_lesson.trim_end());
 
     // This fallback serves a lesson that ends inside an unclosed code fence.
@@ -196,14 +199,14 @@ pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> 
     let under_heading =
         lines::splice(text, heading_end..heading_end, &format!("{ending}{}", status_line.trim_end()));
 
-    let lesson_count = parse_lessons(text).len();
-    let is_retired_lesson = |parsed: &Lesson| {
-        parsed.range.start == start && parsed.heading == lesson.heading && !parsed.is_current()
-    };
-    [at_end, under_heading].into_iter().find(|edited| {
-        let lessons = parse_lessons(edited);
-        lessons.len() == lesson_count && lessons.iter().any(is_retired_lesson)
-    })
+    let mut expected = Vec::new();
+    for parsed in parse_lessons(text) {
+        let stays_current = parsed.is_current() && parsed.range.start != start;
+        expected.push((parsed.heading, stays_current));
+    }
+    [at_end, under_heading]
+        .into_iter()
+        .find(|edited| headings_and_standing(&parse_lessons(edited)) == expected)
 }
 
 /// `lesson` without its final `---`, if that follows a blank line.
@@ -259,7 +262,7 @@ mod tests {
             ..LessonDraft::default()
         };
         let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
-        assert_eq!(draft.render(DAY), wanted);
+        assert_eq!(draft.render(DAY).in_own_form(), wanted);
     }
 
     #[test]
@@ -278,7 +281,7 @@ mod tests {
         ) {
             let [title, context, problem, solution] = fields.try_into().unwrap();
             let draft = LessonDraft { title: format!("t{title}"), context, problem, solution, ..LessonDraft::default() };
-            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
+            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY).in_own_form());
             let outline = Outline::parse_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
             prop_assert!(parse_lessons(&text)[0].is_titled(&draft.written_title()));
@@ -296,7 +299,7 @@ mod tests {
             let rule = is_rule.then(|| Rule { stops: vec!["a %% b".into()], ..Rule::default() });
             let title = format!("t{title}");
             let draft = LessonDraft { title, context, problem, solution, error, rule, ..LessonDraft::default() };
-            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
+            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY).in_own_form());
             let lessons = parse_lessons(&text);
             prop_assert_eq!(lessons.len(), 2, "{}", text);
             prop_assert_eq!(&lessons[0].rule, &draft.rule, "{}", text);

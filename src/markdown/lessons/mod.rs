@@ -1,12 +1,18 @@
-//! Reads and writes lessons: the dated sections of a project's note, with labelled fields such as `**Problem:**`.
+//! Reads and writes the entries of a file of lessons or decisions, with their labelled fields such as `**Problem:**`.
 //!
-//! [`lessons_in`] splits a note's outline into [`Lesson`]s, and `status.rs`, `cited_files.rs` and `rule.rs` parse
-//! the lines that the program acts on. `draft.rs` renders new lessons in the same form. Read this file first.
+//! [`lessons_in`] has `splitting.rs` and `lists.rs` divide a note into [`Lesson`]s, by the stock words of `vocabulary.rs`
+//! and the dates and titles that `captions.rs` reads. `status.rs`, `cited_files.rs` and `rule.rs` parse the lines that the
+//! program acts on. `draft.rs` renders a new lesson, and `layout.rs` fits it into a file. Read this file first.
 
+mod captions;
 pub mod cited_files;
 pub mod draft;
+pub mod layout;
+mod lists;
 pub mod rule;
+mod splitting;
 mod status;
+mod vocabulary;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -14,13 +20,15 @@ use std::ops::Range;
 use jiff::civil::Date;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::captions::status_remark_in;
 use self::cited_files::CitedFiles;
 use self::rule::Rule;
 use self::status::LessonStatus;
+use self::vocabulary::Name;
 use super::edit::insertion::closing_comments;
 use super::parse::dates;
-use super::parse::outline::{Heading, Outline};
-use super::parse::status_words::{Retirement, field_value};
+use super::parse::outline::Outline;
+use super::parse::status_words::{Retirement, field_value, is_status_label};
 use super::parse::tags::{self, LESSON_TAGS};
 use super::{split_bold_label, visible_lines};
 use crate::secrets::without_secrets;
@@ -32,13 +40,47 @@ const MAX_SUCCESSOR_CHAIN: usize = 20;
 /// The label of the field with an error's exact text.
 const ERROR: &str = "Error";
 
-/// A lesson found in a note.
+/// How an entry is set off from the others in its file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub enum LessonForm {
+    /// It is the section under a heading of this level.
+    Section(u8),
+    /// It is a list item.
+    Item,
+    /// It is a row of a table.
+    Row,
+    /// It is a run of paragraphs or parts.
+    #[default]
+    Paragraphs,
+}
+
+/// A date as year, month and day, which can be cached.
+#[derive(Clone, Copy, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct LessonDate(i16, i8, i8);
+
+impl From<Date> for LessonDate {
+    fn from(date: Date) -> Self {
+        Self(date.year(), date.month(), date.day())
+    }
+}
+
+/// A lesson, or an entry of a decision log, found in a note.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Lesson {
-    /// The heading's text, `[date] Title`, which is also the lesson's key in the tracker.
+    /// The heading's text, such as `[date] Title`, or else the title. It is also the lesson's key in the tracker.
     pub heading: String,
+    /// The heading without its date, or else the opening of the text.
+    pub title: String,
+    /// The date in the lesson's heading or opening, or in a heading above it.
+    pub date: Option<LessonDate>,
+    /// The heading that the lesson is grouped under, if that names a subject. Otherwise empty.
+    pub topic: String,
+    /// How the lesson is set off from the others.
+    pub form: LessonForm,
     /// The lesson's range in the note, heading included.
     pub range: Range<usize>,
+    /// The offset of the text after the title.
+    pub body_start: usize,
     /// The folded tags in the lesson's own text.
     pub tags: BTreeSet<String>,
     /// Why the lesson is retired; `None` while it is current.
@@ -52,14 +94,20 @@ pub struct Lesson {
 }
 
 impl Lesson {
-    /// The date in the lesson's heading, if it has one.
+    /// The lesson's date, if it has one.
     pub fn date(&self) -> Option<Date> {
-        dates::split_heading(&self.heading).map(|(date, _)| date)
+        let LessonDate(year, month, day) = self.date?;
+        Date::new(year, month, day).ok()
     }
 
-    /// The lesson's heading without the date.
-    pub fn title(&self) -> &str {
-        dates::split_heading(&self.heading).map_or(&self.heading, |(_, title)| title)
+    /// The lesson's range in the note without its title.
+    pub fn body(&self) -> Range<usize> {
+        self.body_start.clamp(self.range.start, self.range.end)..self.range.end
+    }
+
+    /// Whether the lesson has a heading like those that the program writes.
+    fn has_own_form(&self) -> bool {
+        dates::split_heading(&self.heading).is_some()
     }
 
     /// Whether the lesson has not been retired.
@@ -76,9 +124,9 @@ impl Lesson {
     /// The lesson's title and text in `note` on one line, without its date, its field labels, its Tags, Files,
     /// Applies and On branch lines, and a Status line that retires it.
     pub fn substance(&self, note: &str) -> String {
-        let mut substance = self.title().to_owned();
-        for line in lines::of(&note[self.range.clone()]).skip(1) {
-            if line.text.starts_with(LESSON_TAGS)
+        let mut substance = self.title.clone();
+        for line in lines::of(&note[self.body()]) {
+            if line.text.trim_start().starts_with(LESSON_TAGS)
                 || LessonStatus::parse_line(line.text).is_some()
                 || CitedFiles::parse_line(line.text).is_some()
                 || (self.rule.is_some()
@@ -89,7 +137,8 @@ impl Lesson {
                 continue;
             }
             substance += " ";
-            substance += split_bold_label(line.text).map_or(line.text, |(_, value)| value).trim();
+            substance +=
+                split_bold_label(line.text.trim_start()).map_or(line.text, |(_, value)| value).trim();
         }
         substance
     }
@@ -100,9 +149,10 @@ impl Lesson {
         let mut prose_lines = Vec::new();
         let mut error_lines = Vec::new();
         let mut is_in_error = false;
-        for line in lines::of(&note[self.range.clone()]).skip(1) {
+        let body = self.body();
+        for line in lines::of(&note[body.clone()]) {
             let indent = line.text.len() - line.text.trim_start().len();
-            let is_prose = !outline.is_opaque(self.range.start + line.start + indent);
+            let is_prose = !outline.is_opaque(body.start + line.start + indent);
             if is_prose {
                 prose_lines.push(line.text);
             }
@@ -119,8 +169,15 @@ impl Lesson {
                 }
             }
         }
-        for line in &prose_lines {
-            if let Some(status) = LessonStatus::parse_line(line) {
+        let mut is_under_status_heading = false;
+        for line in prose_lines.iter().filter(|line| !line.trim().is_empty()) {
+            let status = if is_under_status_heading {
+                LessonStatus::parse_value(line)
+            } else {
+                LessonStatus::parse_line(line)
+            };
+            is_under_status_heading = line.starts_with('#') && is_status_label(line);
+            if let Some(status) = status {
                 self.status = Some(status);
             } else if let Some(files) = CitedFiles::parse_line(line) {
                 let earlier = std::mem::replace(&mut self.files, files);
@@ -139,7 +196,7 @@ impl Lesson {
 
     /// Whether `title` is this lesson's, apart from case and spacing.
     pub fn is_titled(&self, title: &str) -> bool {
-        fold_name(self.title()) == fold_name(&lines::one_line(title))
+        fold_name(&self.title) == fold_name(captions::without_separator(&lines::one_line(title)))
     }
 }
 
@@ -157,21 +214,54 @@ pub fn context_in(body: &str) -> &str {
     lines::of(body).find_map(|line| line.text.strip_prefix("**Context:**")).unwrap_or_default()
 }
 
-/// Splits a lesson's `body` before each label, such as `**Problem:**`. Empty fields are left out.
+/// Splits a lesson's `body` before each subheading and each label, such as `**Problem:**`. Empty fields are left out.
 pub fn fields_in(body: &str) -> Vec<&str> {
     let mut fields = Vec::new();
     let mut start = 0;
-    for line in lines::of(body).filter(|line| split_bold_label(line.text).is_some()) {
-        fields.push(&body[start..line.start]);
-        start = line.start;
+    let mut is_in_code = false;
+    for line in lines::of(body) {
+        is_in_code ^= line.text.trim_start().starts_with("```");
+        if split_bold_label(line.text).is_some() || (!is_in_code && part_name(line.text).is_some()) {
+            fields.push(&body[start..line.start]);
+            start = line.start;
+        }
     }
     fields.push(&body[start..]);
     fields.retain(|field| match visible_lines(field).as_slice() {
         [] => false,
-        [only_line] => !only_line.ends_with(":**"),
+        [only_line] => !only_line.ends_with(":**") && !only_line.starts_with("##"),
         _ => true,
     });
     fields
+}
+
+/// The name in `line`, if it is a subheading or opens with the label of a part.
+fn part_name(line: &str) -> Option<Name> {
+    if line.starts_with("##") {
+        return Some(Name::of(line));
+    }
+    let (name, _) = lists::split_label(lists::item_content(line).unwrap_or(line))?;
+    if name.is_part() { Some(name) } else { None }
+}
+
+/// How much of a lesson's worth lies in one of its fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FieldRole {
+    /// It says what to do, or what was decided.
+    Advice,
+    /// It says what happened, or why.
+    Background,
+    /// It gives a date, an author or the like.
+    Metadata,
+}
+
+/// The role of a `field` from [`fields_in`], by its label.
+pub fn role_of(field: &str) -> FieldRole {
+    match part_name(lines::starting_at(field, 0).text) {
+        Some(name) if name.is_advice() => FieldRole::Advice,
+        Some(name) if name.is_metadata() => FieldRole::Metadata,
+        _ => FieldRole::Background,
+    }
 }
 
 /// The index of the lesson that the status of the lesson at `index` names as its successor. A correction may keep the
@@ -208,11 +298,19 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
     if let Some(last) = latest_successor_of(lessons, index)
         && Some(last) != successor_of(lessons, index)
         && lessons[last].is_current()
-        && Some(lessons[last].title()) != successor.as_deref()
+        && Some(lessons[last].title.as_str()) != successor.as_deref()
     {
-        latest = Some(lessons[last].title().to_owned());
+        latest = Some(lessons[last].title.clone());
     }
     Some(Retirement { word, successor, is_declared_by_successor: false, latest })
+}
+
+/// Whether `line` is a heading of the kind that a new lesson gets in any layout: one of the third level, or a subheading
+/// with both a date and a title.
+pub fn is_lesson_heading(line: &str) -> bool {
+    let line = line.trim_start();
+    let caption = || captions::Caption::parse(line.trim_start_matches(['#', ' ']));
+    line.starts_with("### ") || (line.starts_with("##") && caption().date.is_some() && caption().is_title())
 }
 
 /// The lessons of the note `text`, for a caller that has no outline of it.
@@ -222,7 +320,7 @@ pub fn parse_lessons(text: &str) -> Vec<Lesson> {
 
 /// The lessons of the note `text`, in order, each with its fields and tags.
 pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
-    let mut lessons = lesson_sections(outline);
+    let mut lessons = splitting::split(text, outline);
     // A comment that closes the note holds a plugin's settings, and is no part of the last lesson.
     if let Some(last) = lessons.last_mut()
         && let Some(closing) = closing_comments(text, outline)
@@ -235,23 +333,6 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
         lesson.read_fields(text, outline);
     }
     assign_tags(text, outline, &mut lessons);
-    lessons
-}
-
-/// A lesson, with only its heading and range set, for each dated heading and for each third-level heading that is not
-/// inside another lesson.
-fn lesson_sections(outline: &Outline) -> Vec<Lesson> {
-    let mut lessons = Vec::<Lesson>::new();
-    for Heading { level, text: heading, start, body, .. } in &outline.headings {
-        let is_dated = dates::split_heading(heading).is_some();
-        match lessons.last_mut().filter(|last| last.range.end > *start) {
-            // A dated subheading ends the lesson around it, so that lessons never overlap.
-            Some(enclosing) if is_dated => enclosing.range.end = *start,
-            None if is_dated || *level == 3 => {}
-            _ => continue,
-        }
-        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, ..Lesson::default() });
-    }
     lessons
 }
 

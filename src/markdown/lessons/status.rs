@@ -1,6 +1,6 @@
 //! Parses the line that retires a lesson: `**Status:** superseded by "Title" on 2026-05-02`.
 
-use crate::markdown::parse::status_words::{labelled_value, retiring_word};
+use crate::markdown::parse::status_words::{retiring_word, status_value};
 
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 
@@ -16,7 +16,11 @@ pub struct LessonStatus {
 impl LessonStatus {
     /// Parses a `Status:` line that retires a lesson. `None` for any other line or status.
     pub fn parse_line(line: &str) -> Option<Self> {
-        let value = labelled_value(line, "Status")?;
+        Self::parse_value(status_value(line)?)
+    }
+
+    /// Parses a status such as `superseded by "Title"`. `None` if it does not retire a lesson.
+    pub fn parse_value(value: &str) -> Option<Self> {
         let word = retiring_word(value)?;
         let successor = match value.split_once(" by ") {
             // What follows `retracted` is a free-form reason, in which `by` names no successor.

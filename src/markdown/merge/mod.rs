@@ -15,7 +15,9 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use super::lessons;
+use super::edit::insertion::closing_comments;
+use super::lessons::is_lesson_heading;
+use super::parse::dates;
 use super::parse::frontmatter::Frontmatter;
 use super::parse::outline::Outline;
 use crate::text::lines;
@@ -131,10 +133,10 @@ fn split_trailing_blank_lines(text: &str) -> (&str, &str) {
 /// lines before it. At [`Granularity::BlockWithChildren`], indented lines join the unit above.
 fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
     let outline = Outline::parse_note(text);
-    let lessons = lessons::lessons_in(text, &outline);
+    let sections = whole_sections(text, &outline);
     let is_inside_block = |at: usize| {
-        let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
-        lesson.is_some_and(|lesson| lesson.range.start < at)
+        let section = sections.get(sections.partition_point(|section| section.end <= at));
+        section.is_some_and(|section| section.start < at)
             || (outline.is_opaque(at - 1) && outline.is_opaque(at))
             || (granularity == Granularity::BlockWithChildren && text[at..].starts_with([' ', '\t']))
     };
@@ -149,9 +151,30 @@ fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
     blocks
 }
 
-/// Whether the merge `unit` is a lesson: a third-level heading with at least one more line.
+/// The ranges of the sections of `text` that are merged as a whole, in order and without overlaps. A merge does not know
+/// which notes hold lessons, so these are all sections with a lesson's kind of heading.
+fn whole_sections(text: &str, outline: &Outline) -> Vec<Range<usize>> {
+    let end_of_lessons = closing_comments(text, outline).map_or(text.len(), |closing| closing.start);
+    let mut sections = Vec::<Range<usize>>::new();
+    for heading in &outline.headings {
+        if !is_lesson_heading(lines::starting_at(text, heading.start).text) {
+            continue;
+        }
+        if let Some(enclosing) = sections.last_mut().filter(|last| last.end > heading.start) {
+            if dates::split_heading(&heading.text).is_none() {
+                continue;
+            }
+            enclosing.end = enclosing.start + text[enclosing.start..heading.start].trim_end().len();
+        }
+        let end = heading.body.end.min(end_of_lessons).max(heading.start);
+        sections.push(heading.start..heading.start + text[heading.start..end].trim_end().len());
+    }
+    sections
+}
+
+/// Whether the merge `unit` is a lesson: its heading with at least one more line.
 fn is_lesson(unit: &str) -> bool {
-    unit.trim_start().starts_with("### ") && unit.trim().contains(['\n', '\r'])
+    is_lesson_heading(lines::starting_at(unit.trim_start(), 0).text) && unit.trim().contains(['\n', '\r'])
 }
 
 /// Whether the merge `unit` is a lesson or an unindented task.

@@ -96,7 +96,9 @@ pub fn parse(text: &str) -> Option<Date> {
 /// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
 pub fn split_heading(heading: &str) -> Option<(Date, &str)> {
     let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
-    Some((parse(date)?, title.trim()))
+    // An id such as `LRN-20260322-001` holds a date too.
+    let is_id = date.split_once('-').is_some_and(|(prefix, _)| prefix.chars().all(char::is_uppercase));
+    if is_id { None } else { Some((parse(date)?, title.trim())) }
 }
 
 #[cfg(test)]

@@ -390,7 +390,7 @@ mod tests {
                 prop_assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
                 end = link.span.end;
             }
-            crate::markdown::document::metadata::Metadata::parse(&text, &frontmatter, &outline, &[]);
+            crate::markdown::document::metadata::Metadata::parse(&text, &frontmatter, &outline);
             let longer = crate::markdown::edit::sections::append(&text, "NEW");
             let visible = |text: &str| text.split_whitespace().collect::<String>();
             prop_assert_eq!(visible(&longer.replacen("NEW", "", 1)), visible(&text));

@@ -178,7 +178,7 @@ impl Outline {
     }
 
     /// The range of code, math, comment or HTML that contains `offset`.
-    pub(super) fn opaque_at(&self, offset: usize) -> Option<&Range<usize>> {
+    pub(in crate::markdown) fn opaque_at(&self, offset: usize) -> Option<&Range<usize>> {
         let next = self.opaque.partition_point(|range| range.end <= offset);
         self.opaque.get(next).filter(|range| range.start <= offset)
     }

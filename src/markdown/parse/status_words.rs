@@ -1,16 +1,32 @@
 //! Recognizes the status words that retire a lesson or a note, and the `Status:` lines that carry them.
 
-/// Each spelling of a retiring status, with its canonical word.
-const RETIRING_WORDS: [(&str, &str); 8] = [
+/// The start of each spelling of a retiring status, with its canonical word.
+const RETIRING_WORDS: [(&str, &str); 20] = [
     ("superseded", "superseded"),
     ("superceded", "superseded"),
-    ("replaced by", "superseded"),
+    ("replaced", "superseded"),
     ("retracted", "retracted"),
     ("deprecated", "deprecated"),
     ("archived", "archived"),
-    ("obsolete", "obsolete"),
+    ("obsolet", "obsolete"),
     ("rejected", "rejected"),
+    ("reverted", "reverted"),
+    ("reversed", "reverted"),
+    ("withdrawn", "withdrawn"),
+    ("retired", "retired"),
+    ("reemplazad", "superseded"),
+    ("sustituid", "superseded"),
+    ("rechazad", "rejected"),
+    ("remplacé", "superseded"),
+    ("ersetzt", "superseded"),
+    ("abgelöst", "superseded"),
+    ("veraltet", "deprecated"),
+    ("已废弃", "deprecated"),
 ];
+/// The label of a status in English, Spanish, French and Chinese.
+const STATUS_LABELS: [&str; 4] = ["Status", "Estado", "Statut", "状态"];
+/// The words with which a status limits itself to a part of a decision.
+const PARTIAL_WORDS: [&str; 5] = ["in part", "partially", "partly", "(partial)", "parcialmente"];
 
 /// Why a lesson or a note is retired, and what replaced it.
 #[derive(Clone, Debug)]
@@ -26,8 +42,28 @@ pub struct Retirement {
 }
 
 /// The canonical retiring word that `status` starts with, ignoring case and leading punctuation. `None` for any other
-/// status.
+/// status, and for one like `Superseded in part`.
 pub fn retiring_word(status: &str) -> Option<&'static str> {
+    let word = leading_retiring_word(status)?;
+    if is_partial(status) { None } else { Some(word) }
+}
+
+/// Whether `status` retires only a part of its note, as `Partially superseded by ADR 7` does.
+pub fn retires_in_part(status: &str) -> bool {
+    is_partial(status) && status.split_whitespace().take(4).any(|word| leading_retiring_word(word).is_some())
+}
+
+/// Whether the first sentence of `status` has a word such as `partially`.
+pub fn is_partial(status: &str) -> bool {
+    let sentence = status.split(". ").next().unwrap_or_default().to_lowercase();
+    PARTIAL_WORDS.iter().any(|word| {
+        sentence
+            .match_indices(word)
+            .any(|(start, _)| !sentence[start + word.len()..].starts_with(char::is_alphabetic))
+    })
+}
+
+fn leading_retiring_word(status: &str) -> Option<&'static str> {
     let status = status.trim_start_matches(|c: char| !c.is_alphanumeric());
     let begins_with = |spelling: &str| {
         status.get(..spelling.len()).is_some_and(|start| start.eq_ignore_ascii_case(spelling))
@@ -55,11 +91,35 @@ pub fn field_value<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     if name.eq_ignore_ascii_case(label) { Some(value.trim()) } else { None }
 }
 
-/// The second cell of the two-cell table row `line`, if its first cell is `label`.
-pub fn labelled_cell<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    let (first, second) = line.trim().strip_prefix('|')?.trim_end_matches('|').split_once('|')?;
-    let is_labelled = first.trim_matches([' ', '*', '_', ':']).eq_ignore_ascii_case(label);
-    if is_labelled && !second.contains('|') { Some(second.trim()) } else { None }
+/// The value of a `Status:` line, which may be quoted, or follow other fields as in `Date: … | Status: …`.
+pub fn status_value(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches([' ', '>']);
+    let value_in = |field| STATUS_LABELS.iter().find_map(|label| labelled_value(field, label));
+    if let Some(value) = value_in(line) {
+        return Some(value);
+    }
+    if line.starts_with('|') { None } else { line.split(['|', '·']).skip(1).find_map(value_in) }
+}
+
+/// Whether `text` is the word `Status` with nothing but markup, a number or a symbol around it.
+pub fn is_status_label(text: &str) -> bool {
+    let word = text.trim_matches(|c: char| !c.is_alphabetic());
+    STATUS_LABELS.iter().any(|label| word.eq_ignore_ascii_case(label))
+}
+
+/// The trimmed cells of the table row `line`. Empty if it is no row.
+pub fn table_cells(line: &str) -> Vec<&str> {
+    let Some(row) = line.trim().strip_prefix('|') else { return Vec::new() };
+    let mut cells = Vec::new();
+    let mut start = 0;
+    for (end, _) in row.match_indices('|').filter(|(end, _)| !row[..*end].ends_with('\\')) {
+        cells.push(row[start..end].trim());
+        start = end + 1;
+    }
+    if start < row.len() {
+        cells.push(row[start..].trim());
+    }
+    cells
 }
 
 /// Every spelling of a retiring status.

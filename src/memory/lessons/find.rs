@@ -110,7 +110,7 @@ impl<'a> FoundLesson<'a> {
     }
 
     fn title(&self) -> &str {
-        self.memory.as_ref().map_or(self.lesson().title(), |memory| &memory.title)
+        self.memory.as_ref().map_or(&self.lesson().title, |memory| &memory.title)
     }
 
     /// The text that a query is compared with, which for a decision is more than its excerpt.

@@ -5,10 +5,9 @@ use jiff::civil::Date;
 use super::requester::Requester;
 use super::retirement::{find_current_lesson, retire};
 use crate::error::{Error, Hint, Result};
-use crate::markdown::edit::sections;
 use crate::markdown::lessons::draft::LessonDraft;
+use crate::markdown::lessons::layout::Addition;
 use crate::markdown::lessons::{Lesson, parse_lessons};
-use crate::markdown::parse::outline::Outline;
 use crate::secrets::without_secrets;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -57,7 +56,7 @@ pub fn replace(
         retire(path, text, old_lesson, &format!("superseded by \"{title}\" on {today}"))?;
     let appended = AppendedNote::new(&text_with_old_retired, draft, today);
     let replaced = |is_new| CaptureStatus::Replaces {
-        title: without_secrets(old_lesson.title()),
+        title: without_secrets(&old_lesson.title),
         is_new,
         old_rule: old_lesson.rule.clone(),
     };
@@ -74,14 +73,8 @@ pub fn replace(
             "Choose another title, or replace that lesson first.",
         ));
     }
-    let is_old_lesson = |lesson: &&Lesson| lesson.range.start == old_lesson.range.start;
-    if old_lesson.is_titled(&title)
-        && appended
-            .existing_lessons
-            .iter()
-            .filter(is_old_lesson)
-            .any(|lesson| appended.is_identical_to(lesson))
-    {
+    let old_index = lessons.partition_point(|lesson| lesson.range.start < old_lesson.range.start);
+    if appended.existing_lessons.get(old_index).is_some_and(|lesson| appended.is_identical_to(lesson)) {
         return Ok(CaptureStatus::Duplicate);
     }
     if !requester.may_record(draft) {
@@ -96,38 +89,26 @@ pub fn replace(
     Ok(replaced(true))
 }
 
-/// A copy of a lessons note with a new lesson appended.
+/// A copy of a lessons note with a new lesson in it.
 struct AppendedNote {
     text: String,
     /// The lessons that the note had before, with their ranges in `text`.
     existing_lessons: Vec<Lesson>,
-    /// `None` if an unclosed code fence or comment swallows the appended lesson.
+    /// `None` if an unclosed code fence or comment swallows the new lesson.
     new_lesson: Option<Lesson>,
 }
 
 impl AppendedNote {
-    /// Appends `draft`, dated `today`, to a copy of the note `text`, and parses the lessons of the result.
+    /// Adds `draft`, dated `today`, to a copy of the note `text`, and parses the lessons of the result.
     fn new(text: &str, draft: &LessonDraft, today: Date) -> Self {
-        // Only a closing `%%` comment moves the insertion point. Those are rare, so most notes are not parsed for it.
-        let insert_at = if text.contains("%%") {
-            sections::end_for_appending(text, &Outline::parse_note(text))
-        } else {
-            text.len()
-        };
-        let follows_blank_line =
-            lines::of(&text[..insert_at]).last().is_none_or(|line| line.text.trim().is_empty());
-        let separator = if follows_blank_line { "" } else { "\n" };
-        let text = sections::append(text, &format!("{separator}{}", draft.render(today)));
-        let mut existing_lessons = parse_lessons(&text);
-        let new_lesson = existing_lessons.pop_if(|lesson| lesson.range.start >= insert_at);
-        Self { text, existing_lessons, new_lesson }
+        let Addition { text, existing, added } = draft.render(today).add_to(text);
+        Self { text, existing_lessons: existing, new_lesson: added }
     }
 
     /// Whether the new lesson has the same body as `existing`, and no tag, cited file or rule that `existing` lacks.
     fn adds_nothing_to(&self, existing: &Lesson) -> bool {
         let Some(new_lesson) = &self.new_lesson else { return false };
-        let body_of =
-            |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title().len()..]);
+        let body_of = |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title.len()..]);
         body_of(new_lesson) == body_of(existing)
             && (new_lesson.rule.is_none() || new_lesson.rule == existing.rule)
             && new_lesson.tags.is_subset(&existing.tags)
@@ -138,7 +119,7 @@ impl AppendedNote {
     fn is_identical_to(&self, existing: &Lesson) -> bool {
         let Some(new_lesson) = &self.new_lesson else { return false };
         self.adds_nothing_to(existing)
-            && new_lesson.title() == existing.title()
+            && new_lesson.title == existing.title
             && new_lesson.tags == existing.tags
             && new_lesson.files == existing.files
             && new_lesson.rule == existing.rule

@@ -7,6 +7,7 @@ use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::LessonDraft;
+use crate::markdown::lessons::parse_lessons;
 use crate::memory::sources;
 use crate::notes::content::{check_content, new_note};
 use crate::vault::{NotePath, Project, Section};
@@ -102,7 +103,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 };
                 if was_appended(&status) {
                     check_rule_is_in_force(project, &path, &text, draft)?;
-                    new_headings.push(draft.heading(today));
+                    new_headings.extend(heading_of(draft, &text));
                 }
                 lessons.push(CapturedLesson {
                     title: draft.written_title(),
@@ -161,6 +162,14 @@ fn check_rule_is_in_force(project: &Project, path: &NotePath, text: &str, draft:
         ),
         "Remove that note's status, or move its old lessons to another note.",
     ))
+}
+
+/// The heading that `draft` has been given in the lessons note `text`.
+fn heading_of(draft: &LessonDraft, text: &str) -> Option<String> {
+    let title = draft.written_title();
+    let lesson =
+        parse_lessons(text).into_iter().find(|lesson| lesson.is_current() && lesson.is_titled(&title))?;
+    Some(lesson.heading)
 }
 
 /// Whether `status` says that a draft was appended to the note as a new lesson.

@@ -4,7 +4,7 @@ use super::requester::Requester;
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::with_status;
-use crate::markdown::lessons::{Lesson, parse_lessons, retirement_of};
+use crate::markdown::lessons::{Lesson, LessonForm, parse_lessons, retirement_of};
 use crate::memory::sources;
 use crate::notes::content::check_content;
 use crate::secrets::without_secrets;
@@ -45,7 +45,7 @@ pub fn retract(
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
-                title: without_secrets(lesson.title()),
+                title: without_secrets(&lesson.title),
             };
             Ok(Rewrite { text, summary })
         })
@@ -130,7 +130,7 @@ pub fn find_current_lesson<'a>(
 /// current lessons, newest first.
 fn lessons_to_suggest(lessons: &[Lesson], name: &str) -> Vec<usize> {
     let newest_first = || (0..lessons.len()).rev().filter(|index| lessons[*index].is_current());
-    let indexed_titles = newest_first().map(|index| (index, lessons[index].title()));
+    let indexed_titles = newest_first().map(|index| (index, lessons[index].title.as_str()));
     let closest = nearest(name, indexed_titles, |(_, title)| title, MAX_SUGGESTIONS);
     if closest.is_empty() {
         return newest_first().collect();
@@ -140,6 +140,12 @@ fn lessons_to_suggest(lessons: &[Lesson], name: &str) -> Vec<usize> {
 
 /// The note `text` with a `status` line added to `lesson`. Fails if an unclosed fence or comment would hide that line.
 pub fn retire(path: &NotePath, text: &str, lesson: &Lesson, status: &str) -> Result<String> {
+    if lesson.form == LessonForm::Row {
+        return Err(Error::refused(
+            format!("Nothing changed: that lesson is a row of a table in {path}."),
+            "To retire it, edit the row: strike its text through, or write `retracted` in its Status column.",
+        ));
+    }
     with_status(text, lesson, status).ok_or_else(|| {
         let cause = format!(
             "Nothing changed: a fence or comment that is never closed would swallow the status line in {path}."

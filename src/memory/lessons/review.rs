@@ -50,7 +50,7 @@ pub fn review(call: &Call, note: Entry) -> Result<LessonReview> {
         lessons.iter().map(|lesson| line_counter.line_at(lesson.range.start)).collect();
     let warning_for = |index: usize, reason| LessonWarning {
         line: line_numbers[index],
-        title: lessons[index].title().to_owned(),
+        title: lessons[index].title.clone(),
         reason,
     };
 
@@ -85,7 +85,7 @@ pub fn review(call: &Call, note: Entry) -> Result<LessonReview> {
     for (index, earlier_duplicate) in current_indexes.iter().zip(earlier_duplicates) {
         let Some(position) = earlier_duplicate else { continue };
         let earlier_index = current_indexes[position];
-        let title = lessons[earlier_index].title().to_owned();
+        let title = lessons[earlier_index].title.clone();
         warnings.push(warning_for(
             *index,
             WarningReason::NearDuplicate { title, line: line_numbers[earlier_index] },

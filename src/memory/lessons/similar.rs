@@ -29,7 +29,7 @@ pub fn similar_lessons(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> 
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut texts = Vec::new();
     for (lesson, body) in existing.iter().zip(&substances) {
-        texts.push(ComparedText { title: lesson.title(), body, setting: "" });
+        texts.push(ComparedText { title: &lesson.title, body, setting: "" });
     }
     let mut similar = Vec::new();
     for draft in drafts {
@@ -49,7 +49,7 @@ pub fn similar_lessons(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> 
         let mut nearest = nearest_texts(draft, &texts);
         nearest.retain(|index| Some(&existing[*index].heading) != closest_heading);
         let nearest =
-            nearest.iter().take(MAX_NEAREST).map(|index| without_secrets(existing[*index].title())).collect();
+            nearest.iter().take(MAX_NEAREST).map(|index| without_secrets(&existing[*index].title)).collect();
         similar.push(SimilarLessons { near_duplicate, nearest });
     }
     similar

@@ -11,7 +11,6 @@ use crate::markdown::document::note_status::NoteStatus;
 use crate::markdown::indexed_part;
 use crate::markdown::lessons::{Lesson, lessons_in};
 use crate::markdown::parse::outline::Syntax;
-use crate::text::lines;
 use crate::vault::{NotePath, derived, holds_lessons};
 use crate::workspace::View;
 
@@ -76,12 +75,11 @@ fn parse_entries(text: &str) -> Vec<MemoryEntry> {
     let is_note_retired = NoteStatus::parse(indexed_text, &frontmatter, &outline).is_retired();
     let mut entries = Vec::new();
     for lesson in lessons_in(indexed_text, &outline) {
-        let heading_end = lines::starting_at(text, lesson.range.start).end;
         entries.push(MemoryEntry {
-            title: lesson.title().to_owned(),
+            title: lesson.title.clone(),
             content_hash: xxh3_64(lesson.substance(text).as_bytes()),
             range: lesson.range.clone(),
-            excerpt: heading_end.min(lesson.range.end)..lesson.range.end,
+            excerpt: lesson.body(),
             is_retired: is_note_retired || !lesson.is_current(),
             kind: MemoryKind::Lesson(Box::new(lesson)),
         });

@@ -118,7 +118,7 @@ impl Memory {
 
     /// A hash of the memory's note and title, which stays the same when the memory is corrected. It is a stored format.
     pub fn id(&self) -> u64 {
-        let title = self.lesson().map_or(self.title.as_str(), Lesson::title);
+        let title = self.lesson().map_or(&self.title, |lesson| &lesson.title);
         xxh3_64(format!("{}\n{title}", self.note.path).as_bytes())
     }
 

@@ -1,7 +1,7 @@
 //! Renders the memories that a hook offers. The text states facts with their source and gives no orders, since a client
 //! may take orders for an attack.
 
-use crate::markdown::lessons::fields_in;
+use crate::markdown::lessons::{FieldRole, fields_in, role_of};
 use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
 use crate::memory::lessons::ShownMemory;
@@ -20,6 +20,8 @@ const CUT_MARK: &str = "[cut]";
 const BEST_MEMORY_WEIGHT: usize = 3;
 /// Stands before each memory.
 const SEPARATOR: &str = "\n\n";
+/// A field that says what to do may grow this many times as long as another.
+const ADVICE_WEIGHT: usize = 3;
 
 /// Renders the offered memories of `recall` in at most [`MAX_CHARS`], or else its titles. The reply is empty if it has
 /// neither.
@@ -113,10 +115,11 @@ fn fit_fields(text: &str, budget: usize) -> String {
     if full_text.chars().count() <= budget {
         return full_text;
     }
-    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::parse(field, budget)).collect();
+    let fields: Vec<_> =
+        fields_in(text).into_iter().map(|field| (Prose::parse(field, budget), role_of(field))).collect();
     let lengths = allot_lengths(&fields, budget.saturating_sub(CUT_MARK.len()));
     let mut excerpts = Vec::new();
-    for (field, length) in fields.iter().zip(lengths) {
+    for ((field, _), length) in fields.iter().zip(lengths) {
         if let Some(length) = length {
             excerpts.push(field.leading_excerpt(length));
         }
@@ -129,15 +132,17 @@ fn fit_fields(text: &str, budget: usize) -> String {
 
 /// Divides `budget` among `fields`, and returns the length of each field's excerpt, or `None` for a field that gets
 /// nothing. The excerpts grow a sentence at a time, so that a long problem does not push out its solution.
-fn allot_lengths(fields: &[Prose], mut budget: usize) -> Vec<Option<usize>> {
+fn allot_lengths(fields: &[(Prose, FieldRole)], mut budget: usize) -> Vec<Option<usize>> {
     let mut growth_steps = Vec::new();
-    for (field_index, field) in fields.iter().enumerate() {
+    for (field_index, (field, role)) in fields.iter().enumerate() {
         for (sentence_index, length) in field.excerpt_lengths().enumerate() {
             let is_later_sentence = sentence_index > 0;
-            growth_steps.push((is_later_sentence, length, field_index));
+            let cost = if *role == FieldRole::Advice { length } else { length * ADVICE_WEIGHT };
+            growth_steps.push(((*role == FieldRole::Metadata, is_later_sentence, cost), length, field_index));
         }
     }
-    // Every field's first sentence comes before any later one. Apart from that, the shortest excerpts come first.
+    // Metadata comes last, and every other field's first sentence before any later one. Apart from that, the cheapest
+    // excerpts come first.
     growth_steps.sort_unstable();
 
     let with_line_break = |length: usize| length + 1;

@@ -2,6 +2,7 @@
 
 use super::filter::AllowedParts;
 use super::hit::{AnnotatedLesson, Excerpt, Hit, RETIRED_FACTOR};
+use crate::markdown::lessons::LessonForm;
 use crate::markdown::lessons::{Lesson, latest_successor_of};
 use crate::text::lines;
 
@@ -49,11 +50,12 @@ impl Hit<'_> {
         }
         let heading_line = lines::starting_at(text, lesson_range.start);
         let heading_range = heading_line.start..heading_line.start + heading_line.text.len();
-        let body = text.get(heading_line.end..lesson_range.end).unwrap_or_default().trim_start();
+        let has_heading = matches!(lessons[index].form, LessonForm::Section(_));
+        let body = text[if has_heading { lessons[index].body() } else { lesson_range.clone() }].trim_start();
         let body_start = lesson_range.end - body.len();
         let (range, heading) = match body.floor_char_boundary(OPENING_BYTES) {
             0 => (heading_range, None),
-            length => (body_start..body_start + length, Some(heading_range)),
+            length => (body_start..body_start + length, has_heading.then_some(heading_range)),
         };
         let line = lines::number_at(text, range.start);
         let lesson = Some(AnnotatedLesson::new(lessons, index));

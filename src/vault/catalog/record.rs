@@ -19,6 +19,7 @@ use crate::markdown::document::property_values::ArchivedProperty;
 use crate::markdown::document::tasks::ArchivedTask;
 use crate::markdown::indexed_part;
 use crate::markdown::lessons::Lesson;
+use crate::markdown::lessons::parse_lessons;
 use crate::markdown::parse::links::{Link, LinkStyle};
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::retiring_word;
@@ -78,7 +79,8 @@ impl NoteRecord {
         let path = file.path.clone();
         let absolute = root.join(&path);
         if has_extension(&path, "pdf") {
-            let (record, text) = Self::from_text(pdf_texts::text_of(cache, &absolute, &Deadline::none()));
+            let (record, text) =
+                Self::from_text(&path, pdf_texts::text_of(cache, &absolute, &Deadline::none()));
             let record = Self { path, stamp: file.stamp, is_settled: file.stamp.is_settled(now), ..record };
             return (record, text);
         }
@@ -96,7 +98,7 @@ impl NoteRecord {
         } else {
             Ok(note.text().into_owned())
         };
-        let (mut record, text) = Self::from_text(markdown);
+        let (mut record, text) = Self::from_text(&path, markdown);
         if note.utf8().is_none() {
             record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
@@ -104,23 +106,26 @@ impl NoteRecord {
         (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
     }
 
-    /// Parses `text` into a record without a path or a stamp, and returns both. If `text` is an error or the parser
+    /// Parses `text`, the text of the note at `path`, into a record without a path or a stamp, and returns both. If `text` is an error or the parser
     /// panics, the record is marked unreadable and the text is empty.
-    fn from_text(text: Result<String>) -> (Self, String) {
+    fn from_text(path: &str, text: Result<String>) -> (Self, String) {
         let text = match text {
             Ok(text) => text,
             Err(error) => return (Self::unreadable(error.cause.trim_end_matches('.')), String::new()),
         };
-        match std::panic::catch_unwind(|| Self::parse(&text)) {
+        match std::panic::catch_unwind(|| Self::parse(path, &text)) {
             Ok(record) => (record, text),
             Err(_) => (Self::unreadable("Not searched: it could not be parsed"), String::new()),
         }
     }
 
     /// Parses `text`, or only its start if it is very dense, in which case the record gets a problem that says so.
-    fn parse(text: &str) -> Self {
+    fn parse(path: &str, text: &str) -> Self {
         let parsed_length = indexed_part(text).len();
-        let document = Document::parse(&text[..parsed_length]);
+        let mut document = Document::parse(&text[..parsed_length]);
+        if holds_lessons(path) {
+            document.add_lessons(&text[..parsed_length]);
+        }
         let is_partly_parsed = parsed_length < text.len();
         let mut record = Self { is_readable: true, is_partly_parsed, document, ..Self::default() };
         if is_partly_parsed {
@@ -166,7 +171,7 @@ impl<'a> Entry<'a> {
         rkyv::deserialize::<_, Failure>(&self.record.document).unwrap_or_default()
     }
 
-    /// A parse with the properties, headings, tasks and lessons of the whole note. The catalog has only the start of a
+    /// A parse with the properties, headings and tasks of the whole note. The catalog has only the start of a
     /// very dense note, so such a note is parsed again here, without its links and passages.
     pub fn full_document(self) -> Document {
         if !self.is_partly_parsed() {
@@ -181,7 +186,7 @@ impl<'a> Entry<'a> {
             return Vec::new();
         }
         if self.is_partly_parsed() {
-            return self.full_document().lessons;
+            return parse_lessons(self.text());
         }
         rkyv::deserialize::<_, Failure>(&self.record.document.lessons).unwrap_or_default()
     }

@@ -3,6 +3,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::markdown::lessons::is_lesson_heading;
 use crate::markdown::merge::undo::{Overlap, ReversePatch};
 use crate::text::footprint::Footprint;
 use crate::text::lines;
@@ -185,7 +186,7 @@ impl EditReversal {
             _ => undone.text,
         };
         // A lesson's heading would stay as all that is left of the lesson, under a status that someone else gave it.
-        if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| parent.starts_with("### ")) {
+        if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| is_lesson_heading(parent)) {
             return Err(ConflictCause::BuiltUpon);
         }
         let deletes_note = self.is_creation() && text.trim_start_matches('\u{feff}').trim().is_empty();
