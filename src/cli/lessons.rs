@@ -9,7 +9,7 @@ use super::server;
 use crate::error::Result;
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::memory::lessons::{self, CaptureOutcome, Requester};
-use crate::memory::project::workplace::project_for_lessons;
+use crate::memory::project::workplace::{project_for_lessons, workplace_for_lessons};
 use crate::memory::rules;
 use crate::reply::{self, Audience, Outcome};
 use crate::vault::Project;
@@ -71,10 +71,10 @@ impl LessonsCommand {
     }
 
     fn run_in(self, call: &Call) -> Result<ExitCode> {
-        let project = project_for_lessons(call, self.project.as_deref())
-            .inspect_err(|error| self.format.print_json_error(error))?;
         let Some(change) = self.change else {
-            let reply = reply::memory::rules::render_list(&rules::list(call, project)?);
+            let workplace = workplace_for_lessons(call, self.project.as_deref())
+                .inspect_err(|error| self.format.print_json_error(error))?;
+            let reply = reply::memory::rules::render_list(&rules::list(call, workplace)?);
             if self.format.json {
                 output::print_json(&reply.into_json());
             } else {
@@ -83,6 +83,8 @@ impl LessonsCommand {
             return Ok(ExitCode::SUCCESS);
         };
         call.workspace.config.check_writable()?;
+        let project = project_for_lessons(call, self.project.as_deref())
+            .inspect_err(|error| self.format.print_json_error(error))?;
         let outcome = change.apply(call, &project)?;
         let was_saved = !matches!(outcome, Outcome::Captured(CaptureOutcome::NotSaved(_)));
         output::print_styled(&outcome.render(Audience::Terminal)?.text);

@@ -1,5 +1,7 @@
 //! Claude Code. Codex uses its hook format, and so does Gemini CLI for a session's start and for output.
 
+use std::path::{Path, PathBuf};
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,6 +10,10 @@ use super::profile::{HookLayout, HookSettings, Permissions, Profile, Subscriptio
 use super::prompt_text::PromptText;
 use super::tool_payload::ToolPayload;
 use crate::config;
+use crate::platform::files;
+
+/// The name that Claude Code gives itself to a server.
+pub const CLAUDE_CODE_CLIENT_NAME: &str = "claude-code";
 
 const SUBSCRIPTIONS: &[Subscription] = &[
     Subscription::to("SessionStart"),
@@ -39,6 +45,31 @@ pub fn profile() -> Profile {
         permissions: Permissions::AllowList,
         folder,
     }
+}
+
+/// The user's settings for the notes that Claude Code keeps by itself.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AutoMemorySettings {
+    auto_memory_enabled: Option<bool>,
+    auto_memory_directory: Option<String>,
+}
+
+/// The folder of the notes that Claude Code keeps by itself for the code at `root`. `None` if the user has turned those off.
+/// A repository's own settings are not read, since they could name any folder.
+pub fn auto_memory_folder(root: &Path) -> Option<PathBuf> {
+    let folder = profile().folder;
+    let text = files::read_settings(&folder.join("settings.json")).unwrap_or_default();
+    let settings: AutoMemorySettings = serde_json::from_str(&text).unwrap_or_default();
+    if settings.auto_memory_enabled == Some(false) {
+        return None;
+    }
+    if let Some(directory) = settings.auto_memory_directory.filter(|directory| !directory.trim().is_empty()) {
+        return Some(config::expand_path(&directory));
+    }
+    let dashed = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { "-".repeat(c.len_utf16()) };
+    let name: String = root.to_string_lossy().chars().map(dashed).collect();
+    Some(folder.join("projects").join(name).join("memory"))
 }
 
 /// The JSON that a hook gets on stdin.

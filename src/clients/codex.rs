@@ -112,6 +112,11 @@ pub fn is_scripted_run(transcript: &Path) -> bool {
     opening.is_ok_and(|line| line.payload.source == "exec")
 }
 
+/// Whether `transcript` is named as Codex names its own.
+pub fn is_own_transcript(transcript: &Path) -> bool {
+    transcript.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"rollout-"))
+}
+
 /// Sets the folder of `command` and the status of its `result` from the `transcript`, since the hook's event has neither.
 /// Nothing changes if the transcript does not have the call with `call_id`.
 pub fn complete_from_transcript(

@@ -94,6 +94,8 @@ pub struct EventOrigin {
     pub is_scripted: bool,
     /// Whether the client can show a hook's line to its user.
     pub shows_notices: bool,
+    /// Whether the client has loaded Claude Code's auto memory by itself.
+    pub has_auto_memory: bool,
     /// The hash of the event's bytes, which identifies a repeated delivery.
     pub fingerprint: u64,
 }

@@ -17,6 +17,7 @@ mod profile;
 mod prompt_text;
 mod tool_payload;
 
+pub use self::claude::{CLAUDE_CODE_CLIENT_NAME, auto_memory_folder};
 pub use self::event::{
     CommandResult, CommandStatus, EventKind, EventOrigin, HookAnswer, ShellCommand, StartReason, ToolCall,
 };

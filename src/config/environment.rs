@@ -1,8 +1,7 @@
 //! Reads the parts of the environment that are not our settings: the home folder, the `PATH`, other programs' folders.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-#[cfg(feature = "local-embeddings")]
 use crate::platform::files;
 
 /// `text` as an absolute path, with `~` expanded.
@@ -14,6 +13,14 @@ pub fn expand_path(text: &str) -> PathBuf {
         _ => PathBuf::from(text),
     };
     std::path::absolute(&path).unwrap_or(path)
+}
+
+/// The canonical `path` as text, with `~/` in place of the home folder.
+pub fn with_tilde(path: &Path) -> String {
+    match path.strip_prefix(files::canonical_or_given(&home())) {
+        Ok(relative) => format!("~/{}", files::with_slashes(relative)),
+        Err(_) => path.display().to_string(),
+    }
 }
 
 /// The base URL of the Hugging Face hub, or of the mirror that `HF_ENDPOINT` names.

@@ -12,7 +12,7 @@ mod sources;
 mod values;
 
 pub use self::environment::{
-    config_file, expand_path, folder_from_variable, home, is_on_path, variable, windows_account,
+    config_file, expand_path, folder_from_variable, home, is_on_path, variable, windows_account, with_tilde,
 };
 #[cfg(feature = "local-embeddings")]
 pub use self::environment::{hub_cache, hub_endpoint, hub_token};

@@ -47,6 +47,8 @@ pub struct Config {
     pub hook_guard: bool,
     /// Keep the last words of a session, and give them to the next.
     pub hook_last_words: bool,
+    /// Read the lessons and decisions in the code's checkout, and Claude Code's auto memory.
+    pub repository_memory: bool,
 
     /// The deadline of one call.
     #[serde(with = "values::seconds")]
@@ -154,6 +156,7 @@ impl Default for Config {
             hook_failure: true,
             hook_guard: true,
             hook_last_words: true,
+            repository_memory: true,
 
             tool_timeout: Duration::from_secs(60),
             lock_timeout: Duration::from_secs(30),

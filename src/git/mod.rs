@@ -23,7 +23,7 @@ mod sync;
 pub use self::attribution::{Action, Attribution, Author, ChangeIds, NoteChange};
 pub use self::code::checkout::{Checkout, CodeChange};
 pub use self::code::remote_name::{RemoteName, without_credentials};
-pub use self::code::work_tree::WorkTree;
+pub use self::code::work_tree::{IgnoreCheck, WorkTree};
 pub use self::commit::excluded::ExclusionReason;
 pub use self::commit::{CommitOptions, CommitOutcome, TEMP_FILE_PREFIX};
 pub use self::commit_id::{CommitId, abbreviate_id};

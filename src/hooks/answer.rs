@@ -59,7 +59,7 @@ fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
         // Sessions start rarely, so a briefing is not repeated often even without the log.
         (Err(error), Trigger::Start(_) | Trigger::SubagentStart) if is_enabled => {
             logging::warn_of(&error, "a briefing is given without the session's log");
-            return Ok(text_unless_empty(act_on_trigger(call, &event.trigger, &DeliveryHistory::default())?));
+            return Ok(text_unless_empty(act_on_trigger(call, event, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),
     };
@@ -67,8 +67,7 @@ fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
         log.link_to_earlier_session(call, reason == StartReason::New);
     }
     let history = DeliveryHistory::before(event, &log.events());
-    let mut reply =
-        if is_enabled { act_on_trigger(call, &event.trigger, &history)? } else { Reply::default() };
+    let mut reply = if is_enabled { act_on_trigger(call, event, &history)? } else { Reply::default() };
     call.view()?.check_private_unmoved()?;
     if !history.is_duplicate_event || !reply.memory_hashes.is_empty() {
         log.add(&LoggedEvent {
@@ -89,9 +88,9 @@ fn context_for(call: &Call, event: &Event) -> Result<Option<String>> {
 
 /// Renders a briefing for a start, renders recalled memories for a cue, or stores the last words for a stop.
 /// An empty reply means that the hook stays silent.
-fn act_on_trigger(call: &Call, trigger: &Trigger, history: &DeliveryHistory) -> Result<Reply> {
-    match trigger {
-        Trigger::Start(reason) => briefing_reply(call, *reason, history),
+fn act_on_trigger(call: &Call, event: &Event, history: &DeliveryHistory) -> Result<Reply> {
+    match &event.trigger {
+        Trigger::Start(reason) => briefing_reply(call, event, *reason, history),
         Trigger::SubagentStart => Ok(unless_delivered(&brief_for_subagent(call)?, history)),
         Trigger::Cue(_) if history.is_already_answered => Ok(Reply::default()),
         Trigger::Cue(cue) => {
@@ -120,7 +119,7 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     let history = DeliveryHistory::before(event, &hook_state::events_of_session(&call)?);
     Ok(match &event.trigger {
         Trigger::Start(reason) => {
-            explanation::render_hook_output(&briefing_reply(&call, *reason, &history)?.text)
+            explanation::render_hook_output(&briefing_reply(&call, event, *reason, &history)?.text)
         }
         Trigger::SubagentStart => {
             explanation::render_hook_output(&unless_delivered(&brief_for_subagent(&call)?, &history).text)
@@ -157,13 +156,18 @@ fn caller_for(workspace: &Workspace, event: &Event) -> Caller {
 
 /// Renders the briefing for a session start, and prunes old hook state. The reply is empty if there is nothing to say,
 /// or if `history` shows that the model already has this exact briefing.
-fn briefing_reply(call: &Call, reason: StartReason, history: &DeliveryHistory) -> Result<Reply> {
+fn briefing_reply(
+    call: &Call,
+    event: &Event,
+    reason: StartReason,
+    history: &DeliveryHistory,
+) -> Result<Reply> {
     hook_state::prune(&call.workspace.config);
     let advice = match reason {
         StartReason::New | StartReason::Cleared => Advice::HowToStart,
         StartReason::Resumed | StartReason::Compacted => Advice::None,
     };
-    let reply = unless_delivered(&brief_for_hook(call, advice)?, history);
+    let reply = unless_delivered(&brief_for_hook(call, advice, event.origin.has_auto_memory)?, history);
     if !reply.text.is_empty() {
         call.workspace.flush();
     }

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config;
-use crate::git::{RemoteName, WorkTree};
+use crate::git::WorkTree;
 use crate::platform::files;
 use crate::vault::file_name;
 
@@ -13,7 +13,6 @@ pub(super) struct SourceNamer {
     folder: PathBuf,
     /// The repository that contains the folder, if any.
     repository: Option<SourceRepository>,
-    home: PathBuf,
 }
 
 /// The git repository that source files are in.
@@ -26,17 +25,11 @@ struct SourceRepository {
 impl SourceNamer {
     /// The namer for the files in `folder`. It looks for an enclosing git repository.
     pub fn for_folder(folder: &Path) -> Self {
-        let home = files::canonical(config::home()).unwrap_or_default();
         // A home folder that is kept in git is no project's code.
+        let home = files::canonical(config::home()).unwrap_or_default();
         let tree = WorkTree::all_containing(folder).next().filter(|tree| tree.root != home);
-        let repository = tree.map(|tree| {
-            let name = match tree.remotes().first() {
-                Some(remote) => RemoteName::parse(remote).path().to_owned(),
-                None => local_name(&tree.main_root, &home),
-            };
-            SourceRepository { root: tree.root, name }
-        });
-        Self { folder: folder.to_owned(), repository, home }
+        let repository = tree.map(|tree| SourceRepository { name: tree.name(), root: tree.root });
+        Self { folder: folder.to_owned(), repository }
     }
 
     /// The repository's root, which a link that starts with `/` is relative to.
@@ -50,7 +43,7 @@ impl SourceNamer {
             Some(SourceRepository { root, name }) if file.starts_with(root) => {
                 format!("{name}/{}", relative_path(root, file))
             }
-            _ => local_name(file, &self.home),
+            _ => config::with_tilde(file),
         }
     }
 
@@ -72,17 +65,7 @@ impl SourceNamer {
     }
 }
 
-/// `path` as text, with `~/` in place of the `home` folder.
-fn local_name(path: &Path, home: &Path) -> String {
-    if path.starts_with(home) {
-        format!("~/{}", relative_path(home, path))
-    } else {
-        path.display().to_string()
-    }
-}
-
 /// `path` relative to its ancestor `folder`, with `/` as the separator.
 fn relative_path(folder: &Path, path: &Path) -> String {
-    let parts = path.strip_prefix(folder).unwrap_or(path).iter().map(|part| part.to_string_lossy());
-    parts.collect::<Vec<_>>().join("/")
+    files::with_slashes(path.strip_prefix(folder).unwrap_or(path))
 }

@@ -44,10 +44,15 @@ impl ImportMark {
         self.source_digest == digest_of(original)
     }
 
+    /// Whether the note has been edited since its import.
+    pub fn is_edited(&self) -> bool {
+        self.current_digest != self.imported_digest
+    }
+
     /// Whether overwriting the note with `text` would lose nothing: the note is unedited since its import, or already
     /// equals `text`.
     pub fn is_safe_to_replace_with(&self, text: &str) -> bool {
-        self.current_digest == self.imported_digest || self.current_digest == digest_of(text)
+        !self.is_edited() || self.current_digest == digest_of(text)
     }
 }
 

@@ -187,6 +187,11 @@ pub fn canonical_as_far_as_exists(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+/// A relative `path` with `/` between its components, on every platform.
+pub fn with_slashes(path: &Path) -> String {
+    path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
 /// Renames `from` to `to`, replacing a file there.
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     retry_while_locked(|| fs::rename(&from, &to))

@@ -162,3 +162,9 @@ pub fn shorten(text: &str, limit: usize) -> String {
     let end = text.floor_char_boundary(limit_offset.saturating_sub(1));
     format!("{}…", text[..end].trim_end())
 }
+
+/// The non-blank lines of `text` as a block quote.
+pub fn quoted(text: &str) -> String {
+    let non_blank = of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
+    non_blank.map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}

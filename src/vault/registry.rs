@@ -29,6 +29,8 @@ pub struct RegisteredProject {
     pub repos: Vec<String>,
     /// The values of the context note's `aliases` and `alias` properties.
     pub aliases: Vec<String>,
+    /// The values of the context note's `sources` property, which name files in the code's repository.
+    pub sources: Vec<String>,
 }
 
 /// Whether the caller accepts the cached registry.
@@ -116,6 +118,11 @@ impl Vault {
             context: if note.is_some() { context_path.map(|path| path.to_string()) } else { None },
             repos: values_of(["repo", "repos"]),
             aliases: values_of(["aliases", "alias"]),
+            sources: frontmatter
+                .texts("sources")
+                .flat_map(|list| list.split(", "))
+                .map(str::to_owned)
+                .collect(),
         }
     }
 

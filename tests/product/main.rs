@@ -37,6 +37,7 @@ mod quality;
 mod reading;
 mod recalling;
 mod release;
+mod repositories;
 mod rules;
 mod searching;
 mod secrets;

@@ -1,12 +1,19 @@
-//! Identifies a code repository by its root, remotes and branch. Hooks ask on every event, so this reads git's files
+//! Identifies a code repository by its root, remotes and branch, and tells which files it tracks or ignores. Hooks ask on every event, so this reads git's files
 //! and starts no process.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use super::remote_name::RemoteName;
+use crate::config;
 use crate::git::libgit2::{git_dir_at, holds_home};
 use crate::platform::files::{self, Stamp};
 
+/// A larger index, of about 200,000 files, would take a hook too long and too much memory to load.
+const MAX_INDEX_BYTES: u64 = 24 << 20;
+
 /// A checked-out repository.
+#[derive(Clone)]
 pub struct WorkTree {
     /// The root folder of this work tree.
     pub root: PathBuf,
@@ -15,6 +22,20 @@ pub struct WorkTree {
     git_dir: PathBuf,
     /// The git directory that all worktrees of the repository share.
     common_dir: PathBuf,
+}
+
+/// Tells which files a work tree ignores. Its repository is opened when that is first asked.
+pub struct IgnoreCheck<'a> {
+    root: &'a Path,
+    repository: OnceCell<Option<git2::Repository>>,
+}
+
+impl IgnoreCheck<'_> {
+    /// Whether a rule ignores the file at `path` from the root. If the rules cannot be read, every file counts as ignored.
+    pub fn is_ignored(&self, path: &str) -> bool {
+        let repository = self.repository.get_or_init(|| git2::Repository::open(self.root).ok());
+        repository.as_ref().is_none_or(|repository| repository.is_path_ignored(path).unwrap_or(true))
+    }
 }
 
 impl WorkTree {
@@ -51,6 +72,34 @@ impl WorkTree {
     /// The stamp of git's index, which changes when a file is renamed, committed or checked out.
     pub fn index_stamp(&self) -> Option<Stamp> {
         std::fs::metadata(self.git_dir.join("index")).ok().as_ref().map(Stamp::from_metadata)
+    }
+
+    /// The sorted paths in git's index that are `wanted`. `None` if the index is too large, split or sparse.
+    pub fn tracked_files(&self, wanted: impl Fn(&str) -> bool) -> Option<Vec<String>> {
+        if self.index_stamp()?.size > MAX_INDEX_BYTES {
+            return None;
+        }
+        let index = git2::Index::open(&self.git_dir.join("index")).ok()?;
+        Some(
+            index
+                .iter()
+                .filter_map(|entry| String::from_utf8(entry.path).ok())
+                .filter(|path| wanted(path))
+                .collect(),
+        )
+    }
+
+    /// A check for the files that this work tree ignores.
+    pub fn ignore_check(&self) -> IgnoreCheck<'_> {
+        IgnoreCheck { root: &self.root, repository: OnceCell::new() }
+    }
+
+    /// The name that all clones share: the path of the first remote. Without one, it is the location on this machine.
+    pub fn name(&self) -> String {
+        match self.remotes().first() {
+            Some(remote) => RemoteName::parse(remote).path().to_owned(),
+            None => config::with_tilde(&self.main_root),
+        }
     }
 
     /// The URLs of the repository's remotes, with `origin` first.

@@ -47,6 +47,8 @@ pub struct NoteStatus {
     pub successor: Option<String>,
     /// The notes that this one replaced.
     pub supersedes: Vec<String>,
+    /// The notes of which this one replaced a part.
+    pub supersedes_in_part: Vec<String>,
     /// Whether the note says that a part of it no longer holds.
     pub is_retired_in_part: bool,
 }
@@ -160,8 +162,14 @@ impl NoteStatus {
             if let Some(successor) = successor_in(statement, word) {
                 self.successor = Some(successor);
             }
-        } else if is_adr && ["supersedes", "supercedes"].contains(&first_word.as_str()) && !is_partial(rest) {
-            self.supersedes.extend(note_names([rest.to_owned()]));
+        } else if is_adr && ["supersedes", "supercedes"].contains(&first_word.as_str()) {
+            let replaced = if is_partial(rest) { &mut self.supersedes_in_part } else { &mut self.supersedes };
+            replaced.extend(note_names([rest.to_owned()]));
+        } else if is_adr
+            && is_partial(&first_word)
+            && let Some(rest) = after_second_word(statement, "supersedes")
+        {
+            self.supersedes_in_part.extend(note_names([rest.to_owned()]));
         } else if is_adr && is_settled && self.word.as_deref().is_none_or(|word| pending_word(word).is_some())
         {
             // A history of statuses lists the proposal before the acceptance.
@@ -201,7 +209,7 @@ pub fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
     frontmatter.texts("type").any(is_decision)
         || titles().any(is_decision)
         || titles().next().is_some_and(is_numbered)
-        || (titles().any(|title| is_status_label(title))
+        || (titles().any(is_status_label)
             && titles().any(|title| title.to_lowercase().starts_with("context")))
 }
 
@@ -319,7 +327,7 @@ mod tests {
     use super::*;
 
     fn status(text: &str) -> String {
-        let NoteStatus { word, successor, supersedes, is_retired_in_part } =
+        let NoteStatus { word, successor, supersedes, is_retired_in_part, .. } =
             NoteStatus::parse(text, &Frontmatter::parse(text), &Outline::parse_note(text));
         let word = if is_retired_in_part { Some("in part".to_owned()) } else { word };
         format!("{} {} {}", word.unwrap_or_default(), successor.unwrap_or_default(), supersedes.join(","))

@@ -121,6 +121,11 @@ impl Lesson {
         xxh3_64(without_secrets(&note[self.range.clone()]).as_bytes())
     }
 
+    /// A hash of the lesson's words in `note`, which is the same for a copy in another layout and without comments.
+    pub fn content_hash(&self, note: &str) -> u64 {
+        content_hash_of(&self.substance(note))
+    }
+
     /// The lesson's title and text in `note` on one line, without its date, its field labels, its Tags, Files,
     /// Applies and On branch lines, and a Status line that retires it.
     pub fn substance(&self, note: &str) -> String {
@@ -198,6 +203,39 @@ impl Lesson {
     pub fn is_titled(&self, title: &str) -> bool {
         fold_name(&self.title) == fold_name(captions::without_separator(&lines::one_line(title)))
     }
+}
+
+/// The [`Lesson::content_hash`] of a lesson whose title and text are `substance`.
+pub fn content_hash_of(substance: &str) -> u64 {
+    let has_comments = substance.contains("%%") || substance.contains("<!--");
+    let visible = if has_comments { &without_comments(substance) } else { substance };
+    xxh3_64(lines::one_line(visible).trim_end_matches(" ---").as_bytes())
+}
+
+/// `text` without its `%%` and HTML comments.
+fn without_comments(text: &str) -> String {
+    // The line break keeps a `---` at the start from being read as frontmatter.
+    let text = format!("\n{text}");
+    let outline = Outline::parse_note(&text);
+    let mut comments = outline.comments.clone();
+    for (start, _) in text.match_indices("<!--") {
+        let is_in_code = outline
+            .opaque_at(start)
+            .is_some_and(|opaque| !text[opaque.clone()].trim_start().starts_with('<'));
+        if !is_in_code {
+            comments.push(
+                start..text[start..].find("-->").map_or(text.len(), |length| start + length + "-->".len()),
+            );
+        }
+    }
+    comments.sort_by_key(|comment| comment.start);
+    let mut visible = String::new();
+    let mut copied_up_to = 0;
+    for comment in comments {
+        visible += &text[copied_up_to..comment.start.max(copied_up_to)];
+        copied_up_to = copied_up_to.max(comment.end);
+    }
+    visible + &text[copied_up_to..]
 }
 
 /// The code in `text` if that is a fenced code block, and otherwise `text`.
@@ -311,6 +349,35 @@ pub fn is_lesson_heading(line: &str) -> bool {
     let line = line.trim_start();
     let caption = || captions::Caption::parse(line.trim_start_matches(['#', ' ']));
     line.starts_with("### ") || (line.starts_with("##") && caption().date.is_some() && caption().is_title())
+}
+
+/// Whether `heading` has the stock name of a part, such as `Context`.
+pub fn is_part_heading(heading: &str) -> bool {
+    Name::of(heading).is_part()
+}
+
+/// Whether `title` is a template's blank, such as `ADR-NNN: Title`.
+pub fn is_template_title(title: &str) -> bool {
+    vocabulary::is_blank_to_fill(title)
+}
+
+/// Whether the file `text`, which has these `lessons`, is a log of entries and not one entry with sections. It is if one of
+/// them has the program's own form or is a rule, or if most have a date or advice of their own.
+pub fn is_log(text: &str, outline: &Outline, lessons: &[Lesson]) -> bool {
+    if lessons.iter().any(|lesson| lesson.has_own_form() || lesson.rule.is_some()) {
+        return true;
+    }
+    let has_own_parts =
+        outline.headings.iter().any(|heading| heading.level == 2 && is_part_heading(&heading.plain));
+    let has_dated_title = outline
+        .headings
+        .first()
+        .is_some_and(|title| title.level == 1 && captions::Caption::parse(&title.text).date.is_some());
+    let stands_alone = |lesson: &&Lesson| {
+        (lesson.date.is_some() && !has_dated_title)
+            || fields_in(&text[lesson.body()]).into_iter().any(|field| role_of(field) == FieldRole::Advice)
+    };
+    !has_own_parts && lessons.len() > 1 && 2 * lessons.iter().filter(stands_alone).count() > lessons.len()
 }
 
 /// The lessons of the note `text`, for a caller that has no outline of it.

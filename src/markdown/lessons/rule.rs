@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use crate::markdown::parse::status_words::{field_value, labelled_value};
 
 /// The labels of a rule's lines.
-pub(super) const APPLIES: &str = "Applies";
+pub const APPLIES: &str = "Applies";
 pub(super) const STOPS: &str = "Stops";
 pub(super) const ON_BRANCH: &str = "On branch";
 /// People also type this label. Were it not read, the rule would stop calls on every branch.

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use crate::error::Result;
 use crate::git::subject_names_lesson;
 use crate::memory::lessons::{CodeCheck, ShownMemory};
-use crate::memory::rules::{FittedRules, rules_of};
-use crate::memory::sources::{self, Memory};
-use crate::vault::{NotePath, Project};
+use crate::memory::project::workplace::Workplace;
+use crate::memory::rules::{SessionRules, rules_at};
+use crate::memory::sources::{self, Memory, Origin, Selection};
+use crate::vault::NotePath;
 use crate::workspace::Call;
 
 /// The most lessons of one note whose text a briefing gives.
@@ -15,17 +16,27 @@ const MAX_NEWEST: usize = 5;
 /// More titles of one kind would not fit in a briefing.
 const MAX_TITLES: usize = 300;
 
-/// The memories of a project and of `_meta`.
+/// The memories that hold in a workplace.
 pub struct BriefedMemories {
     /// The rules, as far as they fit.
-    pub rules: FittedRules,
-    /// The other current lessons, newest first.
-    pub lesson_titles: TitleList,
-    /// The current decisions, and the notes that are one lesson.
-    pub decision_titles: TitleList,
-    /// Every lesson, retired or not, newest first.
+    pub rules: SessionRules,
+    /// The titles of the vault's other memories.
+    pub vault_titles: TitleIndex,
+    /// The titles of the checkout's other memories.
+    pub repository_titles: TitleIndex,
+    /// The titles in Claude Code's auto memory, for a client that lacks it.
+    pub auto_memory_titles: TitleIndex,
+    /// Every lesson of the vault's lessons notes, retired or not, newest first.
     lessons: Vec<Memory>,
     rule_ids: HashSet<u64>,
+}
+
+/// The titles of the current memories of one origin.
+pub struct TitleIndex {
+    /// The lessons that are no rules, newest first.
+    pub lessons: TitleList,
+    /// The decisions, and the notes that are neither.
+    pub decisions: TitleList,
 }
 
 /// The first memories of one kind, and how many there are in all.
@@ -37,22 +48,35 @@ pub struct TitleList {
 }
 
 impl BriefedMemories {
-    /// Reads the memories of `project`, if there is one, and of `_meta`.
-    pub(super) fn load(call: &Call, project: Option<&Project>) -> Result<Self> {
-        let view = call.view()?;
-        let projects = sources::with_meta(view, project);
-        let notes = sources::project_notes(view, &projects)?;
-        let rules = rules_of(view, project);
+    /// Reads the memories that hold in `workplace`. The auto memory is left out if the client `has_auto_memory`.
+    pub(super) fn load(call: &Call, workplace: &Workplace, has_auto_memory: bool) -> Result<Self> {
+        let rules = rules_at(call, workplace)?;
         let rule_ids: HashSet<_> = rules.iter().map(Memory::id).collect();
-        let lessons = sources::lessons_among(view, &notes);
-        let plain_lessons = lessons.iter().filter(|lesson| !is_among(lesson, &rule_ids));
-        Ok(Self {
-            rules: FittedRules::new(call, &rules),
-            lesson_titles: TitleList::new(call, plain_lessons),
-            decision_titles: TitleList::new(call, sources::decisions_among(view, &projects, &notes).iter()),
-            lessons,
-            rule_ids,
-        })
+        let mut memories = sources::memories_of(call, workplace, Selection::All)?;
+        if has_auto_memory {
+            memories.retain(|memory| memory.origin() != Origin::AutoMemory);
+        }
+        let index_of = |origin| {
+            let listed =
+                memories.iter().filter(|memory| memory.origin() == origin && !is_among(memory, &rule_ids));
+            let (lessons, decisions) = listed.partition(|memory| memory.is_lesson());
+            TitleIndex { lessons: TitleList::new(call, lessons), decisions: TitleList::new(call, decisions) }
+        };
+        let [vault_titles, repository_titles, auto_memory_titles] =
+            [Origin::Vault, Origin::Repository, Origin::AutoMemory].map(index_of);
+        memories.retain(|memory| memory.origin() == Origin::Vault && memory.lesson().is_some());
+        let rules = SessionRules::new(call, rules);
+        Ok(Self { rules, vault_titles, repository_titles, auto_memory_titles, lessons: memories, rule_ids })
+    }
+
+    /// Whether the checkout has any rule, lesson or decision.
+    pub(super) fn has_any_from_repository(&self) -> bool {
+        let TitleIndex { lessons, decisions } = &self.repository_titles;
+        lessons.total
+            + decisions.total
+            + self.rules.repository.whole.len()
+            + self.rules.repository.shortfall()
+            > 0
     }
 
     /// The newest current lessons in the note at `path` that are no rules, with the changes to the code that they cite.
@@ -63,7 +87,7 @@ impl BriefedMemories {
         path: &NotePath,
         code_check: &CodeCheck,
     ) -> Option<Vec<ShownMemory>> {
-        let mut in_note = self.lessons.iter().filter(|lesson| lesson.path() == path).peekable();
+        let mut in_note = self.lessons.iter().filter(|lesson| lesson.note() == Some(path)).peekable();
         in_note.peek()?;
         let newest =
             in_note.filter(|lesson| !lesson.is_retired && !is_among(lesson, &self.rule_ids)).take(MAX_NEWEST);
@@ -82,8 +106,8 @@ impl BriefedMemories {
 
 impl TitleList {
     /// The titles of the current ones among `memories`.
-    fn new<'a>(call: &Call, memories: impl Iterator<Item = &'a Memory>) -> Self {
-        let current: Vec<_> = memories.filter(|memory| !memory.is_retired).collect();
+    fn new(call: &Call, memories: Vec<&Memory>) -> Self {
+        let current: Vec<_> = memories.into_iter().filter(|memory| !memory.is_retired).collect();
         let with_title =
             |memory: &&Memory| ((*memory).clone(), call.caller.secrets.mask_outgoing(&memory.title));
         Self { entries: current.iter().take(MAX_TITLES).map(with_title).collect(), total: current.len() }

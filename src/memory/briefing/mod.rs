@@ -10,14 +10,14 @@ mod memories;
 
 use std::collections::HashMap;
 
-pub use self::memories::{BriefedMemories, TitleList};
+pub use self::memories::{BriefedMemories, TitleIndex, TitleList};
 use super::health::stale;
 use super::lessons::{CodeCheck, ShownMemory};
-use super::project::resolve::project_at;
 use super::project::working_folder::WorkingFolder;
 use super::project::workplace::Workplace;
-use super::rules::{FittedRules, rules_of};
+use super::rules::{SessionRules, rules_at};
 use super::sources;
+use crate::clients::CLAUDE_CODE_CLIENT_NAME;
 use crate::error::Result;
 use crate::git::Revision;
 use crate::logging::LogError;
@@ -40,10 +40,10 @@ const MAX_SCORES_TRIED: usize = 50;
 pub enum Briefing {
     /// No project was named or found, so the caller gets the list of projects.
     NoProject(ProjectList),
-    /// A hook ran in a folder without a project, so there are only the notes of `_meta`.
-    General(Option<Box<(MetaNotes, BriefedMemories)>>, Advice),
+    /// The working folder has no project, so there are only the notes of `_meta` and the memories outside the vault.
+    General(Box<GeneralBriefing>),
     /// A subagent has started, which gets its task from its parent and needs only the rules.
-    RulesOnly(FittedRules),
+    RulesOnly(SessionRules),
     /// The briefing of one project.
     ForProject(Box<ProjectBriefing>),
 }
@@ -55,6 +55,18 @@ pub enum Advice {
     HowToStart,
     /// The session has already received that advice.
     None,
+}
+
+/// The briefing for a folder without a project.
+pub struct GeneralBriefing {
+    /// The notes that apply to every project.
+    pub meta: Option<MetaNotes>,
+    /// The rules, and the titles of the other lessons and decisions.
+    pub memories: BriefedMemories,
+    /// Whether the folder is in a repository, whose first write starts a project.
+    pub is_in_repository: bool,
+    /// Whether to say how a project is started.
+    pub advice: Advice,
 }
 
 /// One project's briefing.
@@ -134,16 +146,22 @@ pub struct SectionNote {
     pub document: Document,
 }
 
-/// The briefing of the project called `name`, or else of the working folder's project. Without either, it lists the
-/// projects.
+/// The briefing of the project called `name`, or else of the working folder's project. Without either, it gives the
+/// checkout's own memories if there are any, and otherwise lists the projects.
 pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let view = call.view()?;
-    let Some(project) = call.project(name)?.or_else(|| working_folder_project(call)) else {
+    let workplace = Workplace::of_caller_with(call, Freshness::Listed).or_named(call.project(name)?);
+    let memories =
+        BriefedMemories::load(call, &workplace, call.caller.author.client == CLAUDE_CODE_CLIENT_NAME)?;
+    let Some(project) = workplace.project else {
+        if memories.has_any_from_repository() {
+            return Ok(general_briefing(call, &workplace, memories, Advice::HowToStart));
+        }
         return Ok(Briefing::NoProject(list::projects(view)?));
     };
     let note_count = view.notes_under(&project.folder)?.count();
     let stale_count = stale::find_notes(call, &project.folder, MaxAge::TenMinutes)?.len();
-    let mut briefing = gather(call, project)?;
+    let mut briefing = gather(call, project, memories)?;
     let mut commits = view.recent_commits(&briefing.project.folder, MAX_LISTED);
     if let Some(commits) = &mut commits {
         commits.retain(|commit| !briefing.memories.is_retired_lesson_in(&commit.subject));
@@ -159,17 +177,16 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
 }
 
 /// The briefing that a hook gives for the working folder, with the session's own hand-off or else the previous session's
-/// last words. It does not wait for the catalog.
-pub fn brief_for_hook(call: &Call, advice: Advice) -> Result<Briefing> {
-    let view = call.view()?;
-    let Some(project) = working_folder_project(call) else {
-        let memories = BriefedMemories::load(call, None)?;
-        let meta = read_meta_notes(call, &memories, &CodeCheck::with_short_timeout(call));
-        return Ok(Briefing::General(meta.map(|meta| Box::new((meta, memories))), advice));
+/// last words. It does not wait for the catalog. `has_auto_memory` is set if the client loads Claude Code's by itself.
+pub fn brief_for_hook(call: &Call, advice: Advice, has_auto_memory: bool) -> Result<Briefing> {
+    let workplace = Workplace::of_caller_with(call, Freshness::Listed);
+    let memories = BriefedMemories::load(call, &workplace, has_auto_memory)?;
+    let Some(project) = workplace.project else {
+        return Ok(general_briefing(call, &workplace, memories, advice));
     };
-    let mut briefing = gather(call, project)?;
+    let mut briefing = gather(call, project, memories)?;
     if !briefing.most_used.is_empty() {
-        let retired = sources::retired_among(view, &view.notes_on_disk(&briefing.project.folder)?);
+        let retired = sources::retired_in(call.view()?, &briefing.project)?;
         briefing.most_used.retain(|(path, _)| !retired.contains(path.as_str()));
     }
     let handoffs = briefing.handoffs.as_ref().map(SectionNote::handoffs).unwrap_or_default();
@@ -186,20 +203,34 @@ pub fn brief_for_hook(call: &Call, advice: Advice) -> Result<Briefing> {
 
 /// The briefing that a hook gives to a subagent.
 pub fn brief_for_subagent(call: &Call) -> Result<Briefing> {
-    let rules = rules_of(call.view()?, Workplace::of_caller(call).project.as_ref());
-    Ok(Briefing::RulesOnly(FittedRules::new(call, &rules)))
+    Ok(Briefing::RulesOnly(SessionRules::new(call, rules_at(call, &Workplace::of_caller(call))?)))
+}
+
+/// The briefing for a `workplace` that has no project, and these `memories`.
+fn general_briefing(
+    call: &Call,
+    workplace: &Workplace,
+    memories: BriefedMemories,
+    advice: Advice,
+) -> Briefing {
+    let meta = read_meta_notes(call, &memories, &CodeCheck::with_short_timeout(call));
+    Briefing::General(Box::new(GeneralBriefing {
+        meta,
+        memories,
+        is_in_repository: workplace.checkout.is_some(),
+        advice,
+    }))
 }
 
 /// Reads the parts of a project's briefing that tools and hooks share. `own_handoff`, `last_words`, `activity` and the
 /// retirements in `most_used` are left for the caller to fill in.
-fn gather(call: &Call, project: Project) -> Result<ProjectBriefing> {
+fn gather(call: &Call, project: Project, memories: BriefedMemories) -> Result<ProjectBriefing> {
     let view = call.view()?;
     let relevance = &call.workspace.trackers.relevance;
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
     let code_check = &CodeCheck::with_short_timeout(call);
     let read = |section| read_section(call, &project, section);
-    let memories = BriefedMemories::load(call, Some(&project))?;
     let lessons_path = view.section(&project, Section::Lessons).ok();
     let lessons = match lessons_path.and_then(|path| memories.newest_in(call, &path, code_check)) {
         Some(newest) => LessonsSection::Newest(newest),
@@ -224,11 +255,6 @@ fn gather(call: &Call, project: Project) -> Result<ProjectBriefing> {
         alerts: view.alerts(),
         project,
     })
-}
-
-/// The project that the caller's working folder belongs to, if any.
-fn working_folder_project(call: &Call) -> Option<Project> {
-    project_at(&WorkingFolder::of_caller(call)?, call.view().ok()?, Freshness::Listed)
 }
 
 /// Reads the context of `_meta` and picks its newest lessons from `memories`. `None` if the vault has no such project. A

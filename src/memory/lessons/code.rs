@@ -114,7 +114,7 @@ impl CodeCheck {
 
     /// `memory` with the changes to the files that it cites.
     pub fn annotate(&self, memory: OpenMemory) -> ShownMemory {
-        let code_changes = memory.lesson().map(|lesson| self.changes(memory.path().as_str(), lesson));
+        let code_changes = memory.lesson().map(|lesson| self.changes(memory.path(), lesson));
         ShownMemory { memory, code_changes: code_changes.unwrap_or_default() }
     }
 

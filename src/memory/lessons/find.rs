@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -13,15 +14,16 @@ use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::lessons::{Lesson, latest_successor_of};
 use crate::memory::project::workplace::Workplace;
-use crate::memory::sources::{self, Memory};
+use crate::memory::sources::{self, Memory, Selection};
 use crate::notes::search::SearchRequest;
 use crate::search::scan::Pattern;
 use crate::search::similarity::unindexed;
 use crate::search::{AnnotatedLesson, Filter};
+use crate::secrets;
 use crate::text::{citation, fold_name, lines};
 use crate::trackers::LessonUsage;
 use crate::vault::catalog::Entry;
-use crate::vault::{self, Project, Section, holds_lessons, is_under};
+use crate::vault::{self, IMPORTED_FOLDER, Project, Section, holds_lessons, is_under};
 use crate::workspace::Call;
 
 /// A lesson with a lower relevance, relative to the best match, is dropped however often it has been used.
@@ -37,8 +39,8 @@ const RETIRED_WITHOUT_SUCCESSOR_FACTOR: f64 = 0.5;
 const HYBRID_RELEVANCE_WEIGHT: f64 = 0.7;
 const HYBRID_CONFIDENCE_WEIGHT: f64 = 0.3;
 
-/// Identifies a lesson by the path of its note and the offset at which it starts.
-type LessonLocation<'a> = (&'a str, usize);
+/// Identifies a lesson by the path of its file and the offset at which it starts.
+type LessonLocation = (String, usize);
 
 /// An order that a caller can ask for.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -59,7 +61,7 @@ pub enum RankBy {
 pub enum LessonScope {
     /// Only the lessons that pass the search's filters.
     AsFiltered,
-    /// Also the lessons and standing rules of `_meta`, and the decisions of `_meta` and of the project.
+    /// Also the lessons and standing rules of `_meta`, and all other memories that hold in the project.
     WithMeta,
 }
 
@@ -80,12 +82,14 @@ pub struct FoundLessons<'a> {
 /// One lesson in a search result.
 #[derive(Clone)]
 pub struct FoundLesson<'a> {
-    /// The note that contains the lesson.
-    pub note: Entry<'a>,
+    /// The file that contains the lesson.
+    pub file: LessonFile<'a>,
     /// The lesson, with its retirement and the changes to the code that it cites.
     pub annotated: AnnotatedLesson,
-    /// Set if this is a decision or a note of its own, whose excerpt then stands in for the lesson.
+    /// Set if this is not in a lessons note of the vault. Its excerpt then stands in for the lesson.
     pub memory: Option<Memory>,
+    /// The text to show in place of the stored one, with its keys masked, if the lesson is outside the vault.
+    pub masked_text: Option<String>,
     /// How often the lesson has been used.
     pub usage: LessonUsage,
     /// How well the lesson matches the query. The best match by words has 1.
@@ -95,11 +99,39 @@ pub struct FoundLesson<'a> {
     successor_start: Option<usize>,
 }
 
+/// The file that a found lesson is in.
+#[derive(Clone)]
+pub enum LessonFile<'a> {
+    /// A note of the vault.
+    Note(Entry<'a>),
+    /// A file outside the vault.
+    Outside { path: String, text: Arc<str> },
+}
+
+impl LessonFile<'_> {
+    /// The file's path, in the vault or in its own folder.
+    pub fn path(&self) -> &str {
+        match self {
+            Self::Note(note) => note.path(),
+            Self::Outside { path, .. } => path,
+        }
+    }
+
+    /// The file's whole text.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Note(note) => note.text(),
+            Self::Outside { text, .. } => text,
+        }
+    }
+}
+
 impl<'a> FoundLesson<'a> {
-    /// The `range` of `note` as a lesson that has no heading, date or usage.
-    fn without_heading(note: Entry<'a>, range: Range<usize>) -> Self {
+    /// The `range` of `file` as a lesson that has no heading, date or usage.
+    fn without_heading(file: LessonFile<'a>, range: Range<usize>) -> Self {
         Self {
-            note,
+            masked_text: None,
+            file,
             annotated: AnnotatedLesson::new(&[Lesson { range, ..Lesson::default() }], 0),
             memory: None,
             usage: LessonUsage::default(),
@@ -114,8 +146,8 @@ impl<'a> FoundLesson<'a> {
     }
 
     /// The text that a query is compared with, which for a decision is more than its excerpt.
-    fn searched_text(&self) -> &'a str {
-        self.memory.as_ref().map_or(self.text(), |memory| &self.note.text()[memory.range.clone()])
+    fn searched_text(&self) -> &str {
+        self.memory.as_ref().map_or(self.text(), |memory| &self.file.text()[memory.range.clone()])
     }
 
     /// The parsed lesson, with its heading and its range in the note.
@@ -124,17 +156,17 @@ impl<'a> FoundLesson<'a> {
     }
 
     /// The lesson's whole text, heading included.
-    pub fn text(&self) -> &'a str {
-        &self.note.text()[self.lesson().range.clone()]
+    pub fn text(&self) -> &str {
+        &self.file.text()[self.lesson().range.clone()]
     }
 
-    fn location(&self) -> LessonLocation<'a> {
-        (self.note.path(), self.lesson().range.start)
+    fn location(&self) -> LessonLocation {
+        (self.file.path().to_owned(), self.lesson().range.start)
     }
 
     /// The location of the latest lesson that supersedes this lesson, if any does.
-    fn successor_location(&self) -> Option<LessonLocation<'a>> {
-        Some((self.note.path(), self.successor_start?))
+    fn successor_location(&self) -> Option<LessonLocation> {
+        Some((self.file.path().to_owned(), self.successor_start?))
     }
 
     /// The value to sort by, highest first. Without `rank_by` it is the relevance, lowered for a retired lesson that
@@ -172,22 +204,20 @@ pub fn find<'a>(
     let pattern = search.pattern()?;
     let filter = search.filter(call)?;
     let mut candidates = lessons_passing_filter(call, &filter)?;
-    let mut found_decisions = Vec::new();
-    if scope == LessonScope::WithMeta && rank_by.is_none() {
-        found_decisions = decisions(call, search)?;
-    }
     if let Some(meta) = call.view()?.meta_project()
         && scope == LessonScope::WithMeta
     {
         let meta_filter = Filter { folders: vec![meta.folder.clone()], ..filter };
         // The first filter may have covered `_meta` too, and its lessons must not be listed twice.
-        candidates.retain(|found| !is_under(found.note.path(), &meta.folder));
+        candidates.retain(|found| !is_under(found.file.path(), &meta.folder));
         candidates.extend(lessons_passing_filter(call, &meta_filter)?);
         if rank_by.is_none() {
             candidates.extend(standing_rules(call, &meta, &meta_filter)?);
         }
     }
-    candidates.extend(found_decisions);
+    if scope == LessonScope::WithMeta && rank_by.is_none() {
+        add_other_memories(call, search, &mut candidates)?;
+    }
     call.deadline.check()?;
 
     // Successors are collected before matching, since they are listed even if they do not match.
@@ -207,7 +237,11 @@ pub fn find<'a>(
     let mut lessons = search.paging.take_page(ranked, total)?;
     let code_check = CodeCheck::with_short_timeout(call);
     for found in &mut lessons {
-        found.annotated.code_changes = code_check.changes(found.note.path(), found.lesson());
+        found.annotated.code_changes = code_check.changes(found.file.path(), found.lesson());
+        if matches!(found.file, LessonFile::Outside { .. }) {
+            let keys = call.caller.secrets.secrets_to_mask(found.text());
+            found.masked_text = Some(secrets::mask(found.text(), &keys));
+        }
     }
     Ok(FoundLessons { rank_by, total, lessons, skipped: search.paging.skip, limit: search.paging.limit })
 }
@@ -224,7 +258,8 @@ fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<Fou
         for (index, lesson) in lessons.iter().enumerate() {
             if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {
-                    note,
+                    file: LessonFile::Note(note),
+                    masked_text: None,
                     annotated: AnnotatedLesson::new(&lessons, index),
                     memory: None,
                     usage: usage_by_heading.get(&lesson.heading).copied().unwrap_or_default(),
@@ -254,34 +289,57 @@ fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result
         if passage.is_heading || passage.range.start < body_start {
             continue;
         }
-        rules.push(FoundLesson::without_heading(note, passage.range));
+        rules.push(FoundLesson::without_heading(LessonFile::Note(note), passage.range));
     }
     Ok(rules)
 }
 
-/// The current decisions of `_meta` and of the project of `search`, or else of the working folder's, that pass the
-/// search's other filters.
-fn decisions<'a>(call: &'a Call, search: &SearchRequest) -> Result<Vec<FoundLesson<'a>>> {
+/// Adds to `candidates` the current memories that are in no lessons note, and pass the filters of `search`. They are those
+/// of its project, or else of the working folder. Imported lessons whose originals are added are removed.
+fn add_other_memories<'a>(
+    call: &'a Call,
+    search: &SearchRequest,
+    candidates: &mut Vec<FoundLesson<'a>>,
+) -> Result<()> {
     let view = call.view()?;
-    let project = call.project(search.project)?.or_else(|| Workplace::of_caller(call).project);
-    let projects = sources::with_meta(view, project.as_ref());
-    let filter = Filter { folders: Vec::new(), ..search.filter(call)? };
-    let mut found = Vec::new();
-    for memory in sources::decisions_among(view, &projects, &sources::project_notes(view, &projects)?) {
-        if !memory.is_retired
-            && let Some(note) = view.note(memory.path().as_str())?
-            && filter.allows(note)
-            && memory.note_text(view).is_some_and(|text| **text == *note.text())
-        {
-            let excerpt = FoundLesson::without_heading(note, memory.excerpt.clone());
-            found.push(FoundLesson { memory: Some(memory), ..excerpt });
-        }
+    let workplace = Workplace::of_caller(call).or_named(call.project(search.project)?);
+    let mut memories = sources::memories_of(call, &workplace, Selection::All)?;
+    if let Some(project) = &workplace.project {
+        let imports = format!("{}/{IMPORTED_FOLDER}", project.folder);
+        let offered: HashSet<_> =
+            memories.iter().map(|memory| (memory.path().to_owned(), memory.range.start)).collect();
+        candidates
+            .retain(|found| !is_under(found.file.path(), &imports) || offered.contains(&found.location()));
     }
-    Ok(found)
+    memories.retain(|memory| {
+        !memory.is_retired && memory.note().is_none_or(|path| !holds_lessons(path.as_str()))
+    });
+
+    let filter = Filter { folders: Vec::new(), ..search.filter(call)? };
+    for memory in memories {
+        let Some(text) = memory.note_text(view) else { continue };
+        let file = if memory.note().is_some() {
+            match view.note(memory.path())? {
+                Some(note) if filter.allows(note) && *note.text() == **text => LessonFile::Note(note),
+                _ => continue,
+            }
+        } else if filter
+            .has_tags(memory.lesson().into_iter().flat_map(|lesson| &lesson.tags).map(String::as_str))
+        {
+            LessonFile::Outside { path: memory.path().to_owned(), text: Arc::clone(text) }
+        } else {
+            continue;
+        };
+        let range = memory.lesson().map_or(memory.excerpt.clone(), |lesson| lesson.range.clone());
+        let mut found = FoundLesson::without_heading(file, range);
+        found.annotated.lesson.files = memory.lesson().map(|lesson| lesson.files.clone()).unwrap_or_default();
+        candidates.push(FoundLesson { memory: Some(memory), ..found });
+    }
+    Ok(())
 }
 
 /// Copies of those `lessons` that are the latest successor of another lesson in the list, by their location.
-fn successors_by_location<'a>(lessons: &[FoundLesson<'a>]) -> HashMap<LessonLocation<'a>, FoundLesson<'a>> {
+fn successors_by_location<'a>(lessons: &[FoundLesson<'a>]) -> HashMap<LessonLocation, FoundLesson<'a>> {
     let successor_locations: HashSet<_> =
         lessons.iter().filter_map(FoundLesson::successor_location).collect();
     let successors = lessons.iter().filter(|lesson| successor_locations.contains(&lesson.location()));
@@ -292,7 +350,7 @@ fn successors_by_location<'a>(lessons: &[FoundLesson<'a>]) -> HashMap<LessonLoca
 /// No lesson is listed twice.
 fn with_successors_first<'a>(
     ranked: Vec<FoundLesson<'a>>,
-    successors: &HashMap<LessonLocation<'a>, FoundLesson<'a>>,
+    successors: &HashMap<LessonLocation, FoundLesson<'a>>,
 ) -> Vec<FoundLesson<'a>> {
     let mut ordered = Vec::new();
     let mut listed = HashSet::new();
@@ -340,7 +398,9 @@ fn retain_relevant(
         } else if names_title(query, found.title()) {
             found.relevance += 1.0;
             // A decision that is opened by its title is given whole, and not as an excerpt.
-            if let Some(memory) = &found.memory {
+            if let Some(memory) = &found.memory
+                && !memory.range.is_empty()
+            {
                 found.annotated.lesson.range = memory.range.clone();
             }
         } else if cites_query_path {

@@ -16,7 +16,7 @@ mod usage;
 
 pub use self::code::{CodeCheck, ShownMemory, resolve_cited_files};
 pub use self::extract::extract;
-pub use self::find::{FoundLesson, FoundLessons, LessonScope, RankBy, find};
+pub use self::find::{FoundLesson, FoundLessons, LessonFile, LessonScope, RankBy, find};
 pub use self::recording::{CaptureOutcome, record};
 pub use self::requester::Requester;
 pub use self::retirement::retract;

@@ -5,11 +5,12 @@ use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::with_status;
 use crate::markdown::lessons::{Lesson, LessonForm, parse_lessons, retirement_of};
-use crate::memory::sources;
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources::{self, Selection};
 use crate::notes::content::check_content;
 use crate::secrets::without_secrets;
 use crate::text::{fold_name, lines, nearest};
-use crate::vault::{NotePath, Project, Section};
+use crate::vault::{NotePath, Project, Section, is_under};
 use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
@@ -55,16 +56,17 @@ pub fn retract(
 /// Fails, and says which note to edit, if `title` is that of a decision of `project` and of none of its lessons. A
 /// decision's status has many forms, so it is left to an edit of its note.
 pub fn check_names_no_decision(call: &Call, project: &Project, title: &str) -> Result<()> {
-    let view = call.view()?;
-    let has_title =
-        |memory: &&sources::Memory| fold_name(&memory.title) == fold_name(&lines::one_line(title));
-    let lessons = sources::lessons_among(view, &[view.section(project, Section::Lessons)?]);
-    if lessons.iter().any(|lesson| has_title(&lesson)) {
+    let lessons_note = call.view()?.section(project, Section::Lessons)?;
+    let mut namesakes =
+        sources::memories_of(call, &Workplace::default().or_named(Some(project.clone())), Selection::All)?;
+    namesakes.retain(|memory| {
+        fold_name(&memory.title) == fold_name(&lines::one_line(title))
+            && is_under(memory.path(), &project.folder)
+    });
+    if namesakes.iter().any(|memory| memory.note() == Some(&lessons_note)) {
         return Ok(());
     }
-    let projects = std::slice::from_ref(project);
-    let decisions = sources::decisions_among(view, projects, &sources::project_notes(view, projects)?);
-    let Some(decision) = decisions.iter().find(has_title) else { return Ok(()) };
+    let Some(decision) = namesakes.first() else { return Ok(()) };
     Err(Error::refused(
         format!(
             "Nothing changed: '{}' is in {}, not among the lessons.",

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config;
 use crate::git::{WorkTree, without_credentials};
-use crate::platform::files::{canonical_as_far_as_exists, canonical_or_given};
+use crate::platform::files::{canonical_as_far_as_exists, canonical_or_given, with_slashes};
 use crate::text::citation::Citation;
 use crate::workspace::Call;
 
@@ -127,9 +127,4 @@ pub fn is_same_codebase(folder: &str, start_folder: &str) -> bool {
     }
     let Some(start_tree) = WorkTree::all_containing(&start_folder).next() else { return false };
     WorkTree::all_containing(&folder).any(|tree| tree.main_root == start_tree.main_root)
-}
-
-/// A relative `path` with `/` between its components, on every platform.
-fn with_slashes(path: &Path) -> String {
-    path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::resolve::project_at;
 use super::working_folder::WorkingFolder;
 use crate::error::{Error, Hint, Result};
+use crate::git::WorkTree;
 use crate::vault::{Freshness, META_SLUG, Project};
 use crate::workspace::{Call, View};
 
@@ -16,16 +17,32 @@ pub struct Workplace {
     pub working_folder: Option<WorkingFolder>,
     /// That folder's project.
     pub project: Option<Project>,
+    /// The work tree whose own lessons and decisions hold there.
+    pub checkout: Option<WorkTree>,
 }
 
 impl Workplace {
     /// The caller's working folder and its project.
     pub fn of_caller(call: &Call) -> Self {
+        Self::of_caller_with(call, Freshness::Cached)
+    }
+
+    /// Like [`Self::of_caller`], with the `freshness` that the list of projects must have.
+    pub fn of_caller_with(call: &Call, freshness: Freshness) -> Self {
         let (Some(working_folder), Ok(view)) = (WorkingFolder::of_caller(call), call.view()) else {
             return Self::default();
         };
-        let project = project_at(&working_folder, view, Freshness::Cached);
-        Self { working_folder: Some(working_folder), project }
+        let project = project_at(&working_folder, view, freshness);
+        Self { checkout: working_folder.work_tree().cloned(), working_folder: Some(working_folder), project }
+    }
+
+    /// This workplace, unless `named` is another project than its own. Then it is that project, without any code.
+    pub fn or_named(self, named: Option<Project>) -> Self {
+        if named.is_none() || named == self.project {
+            self
+        } else {
+            Self { project: named, ..Self::default() }
+        }
     }
 
     /// The workplace of an action in `folder`, which is absolute or relative to the caller's working folder. That is the
@@ -38,15 +55,19 @@ impl Workplace {
         let visited = WorkingFolder::discover(&own_folder.folder.join(folder), view.root());
         let Some(innermost) = visited.trees.first() else { return own };
         let is_in_own_code = visited.trees.iter().any(|tree| own_folder.is_in(tree));
-        if own_folder.is_in(innermost) || (is_in_own_code && own.project.is_some()) {
+        let checkout = Some(innermost.clone());
+        if own_folder.is_in(innermost) {
+            return Self { checkout, ..own };
+        }
+        if is_in_own_code && own.project.is_some() {
             return own;
         }
         let project = project_at(&visited, view, Freshness::Cached);
         // A repository that has no project belongs to the project of the folder that contains it.
         if project.is_none() && visited.folder.starts_with(&own_folder.folder) {
-            return own;
+            return Self { checkout: own.checkout.clone().or(checkout), ..own };
         }
-        Self { working_folder: Some(visited), project }
+        Self { working_folder: Some(visited), project, checkout }
     }
 
     /// The project of the part of a monorepo that `folder` is in, if that is not this workplace's own project.
@@ -77,4 +98,14 @@ pub fn project_for_lessons(call: &Call, name: Option<&str>) -> Result<Project> {
         return view.project_or_new(META_SLUG);
     }
     named_or_current(call, name)
+}
+
+/// The workplace whose lessons are listed: that of the project called `name`, or else the caller's, which needs no project
+/// if it is in a repository.
+pub fn workplace_for_lessons(call: &Call, name: Option<&str>) -> Result<Workplace> {
+    let own = Workplace::of_caller(call);
+    if name.is_none() && own.checkout.is_some() {
+        return Ok(own);
+    }
+    Ok(own.or_named(Some(project_for_lessons(call, name)?)))
 }

@@ -87,7 +87,7 @@ fn renamed_files(call: &Call, working_folder: &WorkingFolder, pool: &MemoryPool)
                 continue;
             }
             traced_count += 1;
-            for (_, change) in code_check.changes(memory.path().as_str(), lesson) {
+            for (_, change) in code_check.changes(memory.path(), lesson) {
                 if let CodeChange::Renamed { to, .. } = change {
                     new_paths.push((index, to));
                 }

@@ -1,5 +1,5 @@
-//! Decides which lessons and decisions a hook offers to the model. `pool.rs` loads the memories of the current project
-//! and of `_meta`. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns them into candidates, each
+//! Decides which lessons and decisions a hook offers to the model. `pool.rs` loads the memories that hold
+//! where the cue happened. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns them into candidates, each
 //! with a verdict. `titles.rs` picks a few titles for a prompt that no memory fits clearly. Read `recall` in this file first.
 
 mod candidate;
@@ -20,7 +20,7 @@ pub use self::prompts::MIN_SIMILARITY;
 pub use self::question::Prompt;
 use super::lessons::{CodeCheck, ShownMemory};
 use super::project::workplace::Workplace;
-use super::sources::{Memory, OpenMemory};
+use super::sources::{Memory, OpenMemory, Origin, Selection};
 use crate::error::Result;
 use crate::vault::Project;
 use crate::workspace::Call;
@@ -52,6 +52,8 @@ pub struct Recall {
     pub project: Option<Project>,
     /// How many memories were compared with the cue.
     pub memory_count: usize,
+    /// How many of them are outside the vault.
+    pub outside_count: usize,
     /// The memories that match at least weakly, best first.
     pub candidates: Vec<RecallCandidate>,
     /// The memories whose text is offered, best first, each with what it has in common with the cue.
@@ -60,12 +62,13 @@ pub struct Recall {
     pub titled: Vec<OpenMemory>,
 }
 
-/// Matches `cue` against the memories of the caller's project and of `_meta`, and decides which to offer. A memory
+/// Matches `cue` against the memories that hold where it happened, and decides which to offer. A memory
 /// whose hash is in `delivered_hashes` is already in the model's context, and is not offered again.
 pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result<Recall> {
-    let view = call.view()?;
-    let Workplace { working_folder, project } = Workplace::at(call, cue.folder());
-    let pool = MemoryPool::load(view, project.as_ref(), matches!(cue, Cue::Prompt(_)))?;
+    let workplace = Workplace::at(call, cue.folder());
+    let selection = if matches!(cue, Cue::Prompt(_)) { Selection::All } else { Selection::Lessons };
+    let pool = MemoryPool::load(call, &workplace, selection)?;
+    let Workplace { working_folder, project, .. } = workplace;
     let mut likely = Vec::new();
     let mut candidates = match cue {
         Cue::Prompt(prompt) => {
@@ -93,7 +96,8 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
     titled.retain(|memory| {
         !delivered_hashes.contains(&memory.hash) && !delivered_hashes.contains(&memory.id())
     });
-    Ok(Recall { project, memory_count: pool.memories.len(), candidates, offered, titled })
+    let outside_count = pool.memories.iter().filter(|memory| memory.origin() != Origin::Vault).count();
+    Ok(Recall { project, memory_count: pool.memories.len(), outside_count, candidates, offered, titled })
 }
 
 /// The candidates for `prompt`: those for its question if one of them is offered, and otherwise those for all of it. If

@@ -1,30 +1,29 @@
 //! The memories that a cue is compared with, and the cached indexes of their text.
 
-use crate::error::Result;
-use crate::memory::sources::{self, Memory};
-use crate::vault::Project;
-use crate::vault::derived::Cacheable;
-use crate::workspace::View;
+use std::path::PathBuf;
 
-/// The memories of one project and of `_meta`.
+use crate::error::Result;
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources::{self, Memory, Selection};
+use crate::vault::derived::Cacheable;
+use crate::workspace::{Call, View};
+
+/// The memories that hold in one workplace.
 pub(super) struct MemoryPool<'a> {
     pub view: &'a View<'a>,
-    /// The lessons, newest first, and then any decisions.
+    /// The vault's memories, starting with its newest lessons, and then those outside it.
     pub memories: Vec<Memory>,
-    /// The projects' folders, which name the pool in the cache.
-    folders: Vec<String>,
+    /// The project's folder and the checkout's, which name the pool in the cache.
+    folders: (Option<String>, Option<PathBuf>),
 }
 
 impl<'a> MemoryPool<'a> {
-    /// Loads the lessons of `project` and of `_meta`, and `with_decisions` their decisions too.
-    pub fn load(view: &'a View, project: Option<&Project>, with_decisions: bool) -> Result<Self> {
-        let projects = sources::with_meta(view, project);
-        let notes = sources::project_notes(view, &projects)?;
-        let mut memories = sources::lessons_among(view, &notes);
-        if with_decisions {
-            memories.extend(sources::decisions_among(view, &projects, &notes));
-        }
-        Ok(Self { view, memories, folders: projects.into_iter().map(|project| project.folder).collect() })
+    /// Loads the memories of `selection` that hold in `workplace`.
+    pub fn load(call: &'a Call, workplace: &Workplace, selection: Selection) -> Result<Self> {
+        let project_folder = workplace.project.as_ref().map(|project| project.folder.clone());
+        let checkout_folder = workplace.checkout.as_ref().map(|tree| tree.root.clone());
+        let memories = sources::memories_of(call, workplace, selection)?;
+        Ok(Self { view: call.view()?, memories, folders: (project_folder, checkout_folder) })
     }
 
     /// The index called `name`, which `build` makes from the memories' text. It is cached while they stay the same.

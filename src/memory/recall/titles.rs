@@ -86,9 +86,14 @@ fn passage_keys(pool: &MemoryPool) -> Vec<Vec<u64>> {
     let mut passages_by_note = HashMap::new();
     let mut keys_by_memory = Vec::new();
     for memory in &pool.memories {
+        // Only the vault's notes have vectors.
+        let Some(path) = memory.note() else {
+            keys_by_memory.push(Vec::new());
+            continue;
+        };
         let text = memory.note_text(pool.view).map_or("", |text| text);
         let passages = passages_by_note
-            .entry(memory.path().as_str())
+            .entry(path.as_str())
             .or_insert_with(|| Document::parse(indexed_part(text)).passages);
         let first = passages.partition_point(|passage| passage.range.start < memory.range.start);
         // A decision's range starts below its title.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::branches::{BranchTracker, holds_on};
 use super::patterns::edited_files;
-use super::reading::rules_of;
+use super::reading::{rules_at, rules_of};
 use crate::config;
 use crate::error::Result;
 use crate::memory::project::workplace::Workplace;
@@ -137,7 +137,7 @@ impl<Pattern> LocalRules<Pattern> {
     fn load(call: &Call, folder: Option<&Path>, parse: impl Fn(&str) -> Option<Pattern>) -> Result<Self> {
         let workplace = Workplace::at(call, folder);
         let view = call.view()?;
-        let mut rules = rules_of(view, workplace.project.as_ref());
+        let mut rules = rules_at(call, &workplace)?;
         if let Some(part) = folder.and_then(|folder| workplace.other_part_at(view, folder)) {
             rules.extend(rules_of(view, Some(&part)));
         }

@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::reading::rules_of;
+use super::reading::rules_at;
 use crate::error::Result;
 use crate::markdown::lessons::rule::Rule;
 use crate::memory::lessons;
-use crate::memory::sources::{self, Memory};
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources::{self, Memory, Selection};
 use crate::vault::Project;
 use crate::workspace::Call;
 use crate::workspace::tallies::Tally;
 
-/// The current lessons that hold in a project.
+/// The current lessons that hold in a workplace.
 pub struct LessonList {
-    /// The project.
-    pub project: Project,
-    /// The rules and then the other lessons, of the project and of `_meta`.
+    /// The project, if there is one yet.
+    pub project: Option<Project>,
+    /// The rules, and then the other lessons.
     pub lessons: Vec<ListedLesson>,
 }
 
@@ -31,27 +32,29 @@ pub struct ListedLesson {
     pub stopped: u64,
 }
 
-/// Lists the current rules and lessons of `project` and of `_meta`.
-pub fn list(call: &Call, project: Project) -> Result<LessonList> {
-    let view = call.view()?;
-    let rules = rules_of(view, Some(&project));
-    let notes = sources::project_notes(view, &sources::with_meta(view, Some(&project)))?;
-    let mut others = sources::lessons_among(view, &notes);
-    others.retain(|lesson| {
-        !lesson.is_retired && !rules.iter().any(|rule| rule.position() == lesson.position())
+/// Lists the current rules and lessons that hold in `workplace`.
+pub fn list(call: &Call, workplace: Workplace) -> Result<LessonList> {
+    let rules = rules_at(call, &workplace)?;
+    let mut others = sources::memories_of(call, &workplace, Selection::Lessons)?;
+    others.retain(|memory| {
+        memory.is_lesson()
+            && !memory.is_retired
+            && !rules.iter().any(|rule| rule.position() == memory.position())
     });
 
     let rule_count = rules.len();
     let mut usage_by_note = HashMap::new();
     let mut listed = Vec::new();
     for (index, memory) in rules.into_iter().chain(others).enumerate() {
-        let path = memory.path().to_string();
-        let usage =
-            usage_by_note.entry(path).or_insert_with_key(|path| lessons::usage_by_heading(call, path));
-        let shown_by_tools = memory
-            .lesson()
-            .and_then(|lesson| usage.get(&lesson.heading))
-            .map_or(0, |usage| usage.reinforcements);
+        let mut shown_by_tools = 0;
+        if let Some(path) = memory.note()
+            && let Some(lesson) = memory.lesson()
+        {
+            let usage = usage_by_note
+                .entry(path.to_string())
+                .or_insert_with_key(|path| lessons::usage_by_heading(call, path));
+            shown_by_tools = usage.get(&lesson.heading).map_or(0, |usage| usage.reinforcements);
+        }
         listed.push(ListedLesson {
             rule: if index < rule_count { memory.rule().cloned() } else { None },
             shown: Tally::Shown.total(call, memory.id()) + shown_by_tools.max(0).cast_unsigned(),
@@ -59,5 +62,5 @@ pub fn list(call: &Call, project: Project) -> Result<LessonList> {
             memory,
         });
     }
-    Ok(LessonList { project, lessons: listed })
+    Ok(LessonList { project: workplace.project, lessons: listed })
 }

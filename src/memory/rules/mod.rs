@@ -14,8 +14,8 @@ mod patterns;
 mod reading;
 
 pub use self::announcing::take_unannounced;
-pub use self::fitting::FittedRules;
+pub use self::fitting::{FittedRules, SessionRules};
 pub use self::guard::{Action, Violation, find_violations};
 pub use self::listing::{LessonList, ListedLesson, list};
 pub use self::patterns::{check_pattern, new_rule};
-pub use self::reading::rules_of;
+pub use self::reading::{rules_at, rules_of};

@@ -1,7 +1,9 @@
 //! Names a memory or a rule in a few words, the same way in every reply.
 
+use std::collections::BTreeSet;
+
 use crate::markdown::lessons::rule::Rule;
-use crate::memory::sources::{Memory, MemoryKind};
+use crate::memory::sources::{Memory, MemoryKind, Origin};
 use crate::secrets::without_secrets;
 use crate::text::lines;
 
@@ -28,8 +30,9 @@ pub fn memory_label(memory: &Memory) -> String {
     let kind = match &memory.kind {
         MemoryKind::Lesson(lesson) if lesson.rule.is_some() => "Rule".to_owned(),
         MemoryKind::Lesson(_) | MemoryKind::LessonNote => "Lesson".to_owned(),
-        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
-        MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),
+        MemoryKind::Decision { remark: Some(remark) } => format!("Decision ({remark})"),
+        MemoryKind::Decision { remark: None } => "Decision".to_owned(),
+        MemoryKind::Note => "Note".to_owned(),
     };
     format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&without_secrets(&memory.title)), 120))
 }
@@ -37,9 +40,31 @@ pub fn memory_label(memory: &Memory) -> String {
 /// The masked `title` of `memory` for a list of titles, in which only a decision has a label.
 pub fn title_in_list(memory: &Memory, title: &str) -> String {
     let label = match &memory.kind {
-        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status}): "),
-        MemoryKind::Decision { pending_status: None } => "Decision: ".to_owned(),
-        MemoryKind::Lesson(_) | MemoryKind::LessonNote => String::new(),
+        MemoryKind::Decision { remark: Some(remark) } => format!("Decision ({remark}): "),
+        MemoryKind::Decision { remark: None } => "Decision: ".to_owned(),
+        MemoryKind::Lesson(_) | MemoryKind::LessonNote | MemoryKind::Note => String::new(),
     };
     label + &lines::shorten(&lines::one_line(title), 100)
+}
+
+/// The path of the memory's file, with its origin unless that is the vault.
+pub fn location(memory: &Memory) -> String {
+    match memory.origin() {
+        Origin::Vault => memory.shown_path(),
+        origin => format!("{} in {}", memory.shown_path(), origin_name(origin)),
+    }
+}
+
+/// Where `memories` are kept, as in "the user's vault and the repository".
+pub fn origins_of<'a>(memories: impl IntoIterator<Item = &'a Memory>) -> String {
+    let origins: BTreeSet<_> = memories.into_iter().map(Memory::origin).collect();
+    origins.into_iter().map(origin_name).collect::<Vec<_>>().join(" and ")
+}
+
+fn origin_name(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Vault => "the user's vault",
+        Origin::Repository => "the repository",
+        Origin::AutoMemory => "Claude Code's auto memory",
+    }
 }

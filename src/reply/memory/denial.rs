@@ -4,7 +4,7 @@ use super::recall::{render_entry, shown_by};
 use crate::memory::lessons::ShownMemory;
 use crate::memory::rules::{Action, Violation};
 use crate::memory::sources::OpenMemory;
-use crate::reply::layout::labels::code_list;
+use crate::reply::layout::labels::{code_list, origins_of};
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
 use crate::shell::parse_steps;
@@ -18,13 +18,19 @@ pub fn render(violations: &[(Violation, OpenMemory)]) -> Reply {
     let mut patterns: Vec<_> = violations.iter().map(|(violation, _)| violation.pattern.clone()).collect();
     patterns.dedup();
     let rules = if violations.len() == 1 { "a rule" } else { "rules" };
+    let origins = origins_of(violations.iter().map(|(violation, _)| &violation.rule));
+    let verb = if violations.iter().all(|(_, rule)| rule.origin() == violations[0].1.origin()) {
+        "has"
+    } else {
+        "have"
+    };
     let mut reply =
-        Reply::from_text(format!("Not run: the user's vault has {rules} against {}.", code_list(&patterns)));
+        Reply::from_text(format!("Not run: {origins} {verb} {rules} against {}.", code_list(&patterns)));
     let shown_count = violations.len().min(MAX_RULES_SHOWN);
     for (_, rule) in &violations[..shown_count] {
         let shown = ShownMemory { memory: rule.clone(), code_changes: Vec::new() };
         let entry = render_entry(&shown, MAX_RULE_CHARS / shown_count);
-        reply.shown.push(shown_by(rule, &entry));
+        reply.shown.extend(shown_by(rule, &entry));
         reply.text += &format!("\n\n{entry}");
     }
     if violations.len() > shown_count {

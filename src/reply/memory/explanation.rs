@@ -2,7 +2,7 @@
 
 use super::recall::{self, short_line};
 use crate::memory::recall::{Cue, MIN_SIMILARITY, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
-use crate::reply::layout::labels::memory_label;
+use crate::reply::layout::labels::{location, memory_label};
 use crate::reply::layout::page::counted;
 
 const MAX_LISTED: usize = 8;
@@ -10,11 +10,16 @@ const MAX_WORDS_LISTED: usize = 8;
 
 /// Renders what was searched for `cue`, the verdict on the closest memories, and what the hook would tell the model.
 pub fn render(cue: &Cue, recalled: &Recall) -> String {
-    let Recall { project, memory_count, candidates, .. } = recalled;
-    let searched_in = match project {
+    let Recall { project, memory_count, outside_count, candidates, .. } = recalled;
+    let mut searched_in = match project {
         Some(project) => format!("in {}/ and _meta", short_line(&project.folder, 150)),
+        None if *outside_count > 0 => "in _meta".to_owned(),
         None => "in _meta alone, since the working folder has no project".to_owned(),
     };
+    if *outside_count > 0 {
+        searched_in +=
+            &format!(" and, for {outside_count} of them, in the repository or Claude Code's auto memory");
+    }
     let searched = match cue {
         Cue::Prompt(_) if *memory_count == 1 => "1 lesson or decision".to_owned(),
         Cue::Prompt(_) => format!("{memory_count} lessons and decisions"),
@@ -80,5 +85,5 @@ fn render_candidate(RecallCandidate { memory, evidence, verdict }: &RecallCandid
         MatchEvidence::Cites(file) => format!("It cites {}", short_line(file, 150)),
         MatchEvidence::HasError(line) => format!("It fits the line: {}", short_line(line, 150)),
     };
-    format!("- {} in {}\n  {verdict}. {evidence}", memory_label(memory), memory.path())
+    format!("- {} in {}\n  {verdict}. {evidence}", memory_label(memory), location(memory))
 }

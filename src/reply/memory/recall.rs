@@ -7,14 +7,18 @@ use crate::markdown::visible_lines;
 use crate::memory::lessons::ShownMemory;
 use crate::memory::recall::{MatchEvidence, Recall};
 use crate::memory::shown::Shown;
-use crate::memory::sources::{MemoryKind, OpenMemory};
+use crate::memory::sources::{MemoryKind, OpenMemory, Origin};
 use crate::reply::layout::caveats;
-use crate::reply::layout::labels::{memory_label, title_in_list};
+use crate::reply::layout::labels::{location, memory_label, origins_of, title_in_list};
 use crate::reply::layout::rendered::Reply;
+use crate::secrets::without_secrets;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 
 const MAX_CHARS: usize = 1500;
+const MAX_TITLES_CHARS: usize = 500;
+/// How much of its file's path stands beside a title from outside the vault.
+const MAX_PATH_CHARS_IN_LIST: usize = 48;
 const CUT_MARK: &str = "[cut]";
 /// The best memory's share of the budget, where each other memory has 1.
 const BEST_MEMORY_WEIGHT: usize = 3;
@@ -22,6 +26,8 @@ const BEST_MEMORY_WEIGHT: usize = 3;
 const SEPARATOR: &str = "\n\n";
 /// A field that says what to do may grow this many times as long as another.
 const ADVICE_WEIGHT: usize = 3;
+/// The least by which a quote that is too long is cut at a time, which bounds the number of attempts.
+const MIN_REFIT_CHARS: usize = 40;
 
 /// Renders the offered memories of `recall` in at most [`MAX_CHARS`], or else its titles. The reply is empty if it has
 /// neither.
@@ -42,7 +48,7 @@ pub fn render(recall: &Recall) -> Reply {
     let entries =
         budget::divide(total_budget, &requests, |rank, share| render_entry(&offered[rank].0, share));
     for ((shown, _), entry) in offered.iter().zip(entries) {
-        reply.shown.push(shown_by(&shown.memory, &entry));
+        reply.shown.extend(shown_by(&shown.memory, &entry));
         reply.add_given(&shown.memory);
         reply.text += &format!("{SEPARATOR}{entry}");
     }
@@ -54,12 +60,21 @@ fn render_titles(memories: &[OpenMemory]) -> Reply {
     if memories.is_empty() {
         return Reply::default();
     }
-    let mut reply = Reply::from_text(
-        "In the user's vault, perhaps related (capture_lesson `find` opens one):".to_owned(),
-    );
+    let origins = origins_of(memories.iter().map(|memory| &**memory));
+    let mut reply =
+        Reply::from_text(format!("In {origins}, perhaps related (capture_lesson `find` opens one):"));
+    let row_chars = (MAX_TITLES_CHARS - reply.text.len()) / memories.len() - "\n- ".len();
     for memory in memories {
-        reply.text += &format!("\n- {}", title_in_list(memory, &memory.title));
-        reply.shown.push(Shown::Extract { path: memory.path().clone(), text: memory.note_text.clone() });
+        let mut suffix = String::new();
+        match memory.note() {
+            Some(path) => {
+                reply.shown.push(Shown::Extract { path: path.clone(), text: memory.note_text.clone() })
+            }
+            None => suffix = format!(" ({})", lines::shorten(&memory.shown_path(), MAX_PATH_CHARS_IN_LIST)),
+        }
+        let title =
+            lines::shorten(&title_in_list(memory, &memory.title), row_chars - suffix.chars().count() - 1);
+        reply.text += &format!("\n- {title}{suffix}");
         // The id stands for the title alone, so that the text can still be offered.
         reply.memory_hashes.push(memory.id());
     }
@@ -68,20 +83,21 @@ fn render_titles(memories: &[OpenMemory]) -> Reply {
 
 /// The line above the `offered` memories, which says why they are shown. `offered` must not be empty.
 fn introduction(offered: &[(ShownMemory, MatchEvidence)]) -> String {
+    let origins = origins_of(offered.iter().map(|(shown, _)| &*shown.memory));
     match &offered[0].1 {
-        MatchEvidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
+        MatchEvidence::Words(_) => format!("From {origins}, as it may bear on this prompt:"),
         MatchEvidence::Cites(first_file) => {
             let all_cite_same_file = offered
                 .iter()
                 .all(|(_, evidence)| matches!(evidence, MatchEvidence::Cites(file) if file == first_file));
             if all_cite_same_file {
-                format!("From the user's vault, about {}:", short_line(first_file, 150))
+                format!("From {origins}, about {}:", short_line(first_file, 150))
             } else {
-                "From the user's vault, about these files:".to_owned()
+                format!("From {origins}, about these files:")
             }
         }
         MatchEvidence::HasError(_) => {
-            "From the user's vault, where an error like this one is recorded:".to_owned()
+            format!("From {origins}, where an error like this one is recorded:")
         }
     }
 }
@@ -89,18 +105,36 @@ fn introduction(offered: &[(ShownMemory, MatchEvidence)]) -> String {
 /// Renders one memory in at most `budget` characters: a caption with its title, path, date and code changes, and then
 /// as much of its text as fits.
 pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, budget: usize) -> String {
-    let mut details = vec![memory.path().to_string()];
-    if let MemoryKind::Lesson(lesson) = &memory.kind
-        && let Some(date) = lesson.date()
-    {
-        details.push(date.to_string());
+    let mut details = vec![location(memory)];
+    if let Some(lesson) = memory.lesson() {
+        details.extend(lesson.date().map(|date| date.to_string()));
+        if !lesson.topic.is_empty() {
+            details.push(format!("under \"{}\"", short_line(&without_secrets(&lesson.topic), 60)));
+        }
     }
     if let Some(caveat) = caveats::of_code_changes(code_changes) {
         details.push(lines::shorten(&caveat, 120));
     }
     let caption = format!("{} ({})", memory_label(memory), details.join("; "));
-    let body = fit_fields(memory.shown_text(), budget.saturating_sub(caption.chars().count() + 1));
+    let body_budget = budget.saturating_sub(caption.chars().count() + 1);
+    let body = match memory.origin() {
+        Origin::Repository => fit_quoted(memory.shown_text(), body_budget),
+        _ => fit_fields(memory.shown_text(), body_budget),
+    };
     lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
+}
+
+/// Fits a checkout's `text` into `budget` characters as a block quote, in which it cannot pass for the user's own.
+fn fit_quoted(text: &str, budget: usize) -> String {
+    let mut text_budget = budget;
+    loop {
+        let quoted = lines::quoted(&fit_fields(text, text_budget));
+        let excess = quoted.chars().count().saturating_sub(budget);
+        if excess == 0 || text_budget == 0 {
+            return quoted;
+        }
+        text_budget = text_budget.saturating_sub(excess.max(MIN_REFIT_CHARS));
+    }
 }
 
 /// The visible lines of all fields in a memory's `text`, uncut.
@@ -159,18 +193,18 @@ fn allot_lengths(fields: &[(Prose, FieldRole)], mut budget: usize) -> Vec<Option
 }
 
 /// What the rendered `entry` shows of the note of `memory`: the memory's whole range if it appears uncut and unmasked,
-/// or else an extract.
-pub(super) fn shown_by(memory: &OpenMemory, entry: &str) -> Shown {
-    let path = memory.path().clone();
+/// or else an extract. `None` for a memory outside the vault.
+pub(super) fn shown_by(memory: &OpenMemory, entry: &str) -> Option<Shown> {
+    let path = memory.note()?.clone();
     let text = memory.note_text.clone();
     let range = match &memory.kind {
         MemoryKind::Lesson(lesson) => lesson.range.clone(),
         _ => memory.excerpt.clone(),
     };
     if memory.masked_excerpt.is_none() && entry.ends_with(&visible_text(memory.shown_text())) {
-        Shown::Text { path, text, range }
+        Some(Shown::Text { path, text, range })
     } else {
-        Shown::Extract { path, text }
+        Some(Shown::Extract { path, text })
     }
 }
 

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::memory::rules::{LessonList, ListedLesson};
-use crate::memory::sources::Memory;
-use crate::reply::layout::labels::describe_stops;
+use crate::memory::sources::{Memory, Origin};
+use crate::reply::layout::labels::{describe_stops, location};
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
 use crate::secrets::without_secrets;
 use crate::text::lines;
-use crate::vault::folder_of;
+use crate::vault::{Project, folder_of};
 
 /// The most rules that one line names.
 const MAX_ANNOUNCED: usize = 3;
@@ -22,7 +22,12 @@ pub fn render_announcement(new_rules: &[Memory]) -> Option<String> {
         let title = lines::shorten(&without_secrets(&memory.title), MAX_TITLE_CHARS);
         let stops =
             memory.rule().and_then(describe_stops).map_or(String::new(), |stops| format!(" ({stops})"));
-        named.push(format!("\"{title}\"{stops}"));
+        let source = if memory.origin() == Origin::Vault {
+            String::new()
+        } else {
+            format!(" from {}", location(memory))
+        };
+        named.push(format!("\"{title}\"{stops}{source}"));
     }
     let subject = match new_rules.len() {
         0 => return None,
@@ -43,7 +48,7 @@ pub fn render_list(list: &LessonList) -> Reply {
     let (rules, others): (Vec<_>, Vec<_>) = list.lessons.iter().partition(|lesson| lesson.rule.is_some());
     let mut text = format!(
         "# {}: {} and {}",
-        list.project.slug,
+        list.project.as_ref().map_or("No project yet", |project| &project.slug),
         counted(rules.len(), "rule"),
         counted(others.len(), "lesson")
     );
@@ -53,7 +58,7 @@ pub fn render_list(list: &LessonList) -> Reply {
         }
         for lesson in lessons {
             text += &format!("\n- {}", without_secrets(&lesson.memory.title));
-            let remarks = remarks_on(lesson, &list.project.folder);
+            let remarks = remarks_on(lesson, list.project.as_ref());
             if !remarks.is_empty() {
                 text += &format!("\n  {}", remarks.join("; "));
             }
@@ -62,13 +67,13 @@ pub fn render_list(list: &LessonList) -> Reply {
     text += "\n\n`hive-vault lessons add` records one, and `hive-vault lessons retract TITLE` ends one.";
     let lessons: Vec<_> = list.lessons.iter().map(lesson_json).collect();
     Reply {
-        data: Some(json!({ "project": list.project.label(), "lessons": lessons })),
+        data: Some(json!({ "project": list.project.as_ref().map(Project::label), "lessons": lessons })),
         ..Reply::from_text(text)
     }
 }
 
-/// What `lesson` stops, its counts, and its note unless that is directly in the project's `folder`.
-fn remarks_on(lesson: &ListedLesson, folder: &str) -> Vec<String> {
+/// What `lesson` stops, its counts, and its file unless that is directly in the folder of `project`.
+fn remarks_on(lesson: &ListedLesson, project: Option<&Project>) -> Vec<String> {
     let mut remarks = Vec::from_iter(lesson.rule.as_ref().and_then(describe_stops));
     if lesson.shown > 0 {
         remarks.push(format!("shown {}", counted(lesson.shown as usize, "time")));
@@ -76,8 +81,9 @@ fn remarks_on(lesson: &ListedLesson, folder: &str) -> Vec<String> {
     if lesson.stopped > 0 {
         remarks.push(format!("stopped {}", counted(lesson.stopped as usize, "call")));
     }
-    if folder_of(lesson.memory.path().as_str()) != folder {
-        remarks.push(format!("in {}", lesson.memory.path()));
+    let folder = lesson.memory.note().map(|path| folder_of(path.as_str()));
+    if folder.is_none() || folder != project.map(|project| project.folder.as_str()) {
+        remarks.push(format!("in {}", location(&lesson.memory)));
     }
     remarks
 }
@@ -92,7 +98,12 @@ fn lesson_json(ListedLesson { memory, rule, shown, stopped }: &ListedLesson) -> 
         "strict": terms.is_strict,
         "stops": masked(&terms.stops),
         "on_branch": masked(&terms.branches),
-        "source": memory.path().as_str(),
+        "source": memory.shown_path(),
+        "origin": match memory.origin() {
+            Origin::Vault => "vault",
+            Origin::Repository => "repository",
+            Origin::AutoMemory => "auto_memory",
+        },
         "shown": shown,
         "stopped": stopped,
     })

@@ -16,11 +16,11 @@ use super::layout::page::{PAGE_CHARS, counted};
 use super::layout::rendered::{ExitVerdict, Reply};
 use super::layout::table::{self, Continuation};
 use crate::clock;
-use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
+use crate::memory::lessons::{FoundLesson, FoundLessons, LessonFile, RankBy};
 use crate::memory::shown::Shown;
 use crate::notes::search::{FoundNotes, MatchMethod};
 use crate::query::Cell;
-use crate::reply::layout::labels::memory_label;
+use crate::reply::layout::labels::{location, memory_label};
 use crate::search::{Filter, Hit};
 use crate::text::lines;
 use crate::trackers::LessonUsage;
@@ -180,9 +180,11 @@ pub fn render_lessons(
         if lesson.annotated.retired.is_none() && !lesson.lesson().heading.is_empty() {
             shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson().heading.clone() });
         }
-        shown.extend(
-            hit.passages.iter().map(|passage| Shown::passage(&hit.path, passage.line, &passage.text)),
-        );
+        if matches!(lesson.file, LessonFile::Note(_)) {
+            shown.extend(
+                hit.passages.iter().map(|passage| Shown::passage(&hit.path, passage.line, &passage.text)),
+            );
+        }
         hits.push(hit);
     }
     let order = match found.rank_by.unwrap_or(RankBy::Bm25) {
@@ -279,7 +281,7 @@ fn hit_remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<
 /// A hit whose only passage is the whole `found` lesson, and whose remark gives the lesson's caveat and usage.
 fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     let start = found.lesson().range.end - found.text().trim_start().len();
-    let mut visible_text = found.text().trim();
+    let mut visible_text = found.masked_text.as_deref().unwrap_or(found.text()).trim();
     if found.memory.is_none() {
         visible_text = visible_text.trim_start_matches([' ', '#']);
     }
@@ -287,10 +289,13 @@ fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     let mut text = lines::shorten(&full_text, MAX_LESSON_CHARS);
     if text != full_text {
         let omitted_chars = full_text.chars().count() - MAX_LESSON_CHARS;
-        text +=
-            &format!("\n[truncated: {omitted_chars} more characters; read it with vault_query's `heading`]");
+        let how_to_read = match found.file {
+            LessonFile::Note(_) => "read it with vault_query's `heading`",
+            LessonFile::Outside { .. } => "read its file",
+        };
+        text += &format!("\n[truncated: {omitted_chars} more characters; {how_to_read}]");
     }
-    let mut hit = ShownHit::new(found.note.path());
+    let mut hit = ShownHit::new(&found.memory.as_ref().map_or(found.file.path().to_owned(), location));
     let LessonUsage { reinforcements, confidence } = found.usage;
     let mut remarks = Vec::from_iter(found.memory.as_ref().map(memory_label));
     if let Some(caveat) = caveats::of_lesson(&found.annotated) {
@@ -302,7 +307,7 @@ fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     if !remarks.is_empty() {
         hit.remark = Some(remarks.join("; "));
     }
-    let line = lines::number_at(found.note.text(), start);
+    let line = lines::number_at(found.file.text(), start);
     hit.passages.push(ShownPassage { line, text, ..ShownPassage::default() });
     hit
 }

@@ -138,7 +138,7 @@ impl Filter {
     }
 
     /// Whether `tags` include each required tag or a child of it.
-    fn has_tags<'a>(&self, tags: impl Iterator<Item = &'a str>) -> bool {
+    pub fn has_tags<'a>(&self, tags: impl Iterator<Item = &'a str>) -> bool {
         if self.tags.is_empty() {
             return true;
         }

@@ -31,7 +31,7 @@ pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
-pub use self::succession::{NOT_IN_FORCE, SuccessionClaims, Successions};
+pub use self::succession::{SuccessionClaims, Successions};
 use super::ignored::{IgnoreRules, RuleFiles, is_invisible};
 use super::{NotePath, PrivateRules, Vault};
 use crate::cache::Cache;

@@ -11,7 +11,7 @@ use crate::vault::link_names::LinkNames;
 use crate::vault::path_text::{folder_of, stem};
 
 /// A note with one of these statuses does not replace another, whatever it claims.
-pub const NOT_IN_FORCE: [&str; 5] = ["proposed", "draft", "pending", "rejected", "withdrawn"];
+const NOT_IN_FORCE: [&str; 5] = ["proposed", "draft", "pending", "rejected", "withdrawn"];
 /// The most successors that are followed from one note, which keeps the cost linear in the number of notes.
 const MAX_CHAIN_LENGTH: usize = 50;
 

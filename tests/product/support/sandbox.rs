@@ -198,6 +198,36 @@ impl Sandbox {
         top
     }
 
+    /// Like [`Self::code_repo`], with the files of `fixture` committed.
+    pub fn checkout(&self, name: &str, remote: &str, fixture: &str) -> PathBuf {
+        let top = self.code_repo(name, remote);
+        for file in fixture.split("//- ").skip(1) {
+            let (path, text) = file.split_once('\n').unwrap();
+            self.put(&format!("../home/{name}/{path}"), text);
+        }
+        self.git_in(&top, "add -A");
+        self.git_in(&top, "commit -q --allow-empty -m files");
+        top
+    }
+
+    #[track_caller]
+    pub fn git_in(&self, folder: &Path, line: &str) -> String {
+        self.git(&format!(
+            "-C {} -c user.name=Owner -c user.email=owner@example.com {line}",
+            folder.display()
+        ))
+    }
+
+    /// Runs the program in `folder`, and returns its exit code and all its output.
+    pub fn run_in(&self, folder: &Path, words: &[&str]) -> (i32, String) {
+        self.run(words, &[("CLAUDE_PROJECT_DIR", folder.to_str().unwrap())])
+    }
+
+    /// Starts a server for a client that works in `folder`.
+    pub fn serve_in(&self, folder: &Path) -> Client {
+        self.serve_with(&[("CLAUDE_PROJECT_DIR", folder.to_str().unwrap())])
+    }
+
     pub fn committed(&self, path: &str) -> String {
         self.try_git(&format!("show HEAD:{path}")).unwrap_or_default()
     }

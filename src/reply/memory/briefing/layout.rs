@@ -1,11 +1,11 @@
 //! Divides a briefing's room among its blocks, and records what the result shows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::memories::{render_index, render_newest, render_rules};
 use super::sections::{SectionRenderer, contains_every_line};
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::memory::briefing::BriefedMemories;
+use crate::memory::briefing::TitleIndex;
 use crate::memory::lessons::ShownMemory;
 use crate::memory::rules::FittedRules;
 use crate::memory::shown::Shown;
@@ -13,6 +13,7 @@ use crate::memory::sources::{Memory, OpenMemory};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::rendered::Reply;
 use crate::text::budget::{self, BudgetRequest};
+use crate::vault::NotePath;
 
 pub const MAX_CHARS: usize = 6000;
 /// Codex cuts the middle out of a context of 10,000 bytes.
@@ -38,8 +39,8 @@ pub enum BlockContent<'a> {
     Note(SectionRenderer<'a>, usize),
     /// The lessons that are given whole if they fit in their share, and the weight of that share.
     Lessons(&'a [ShownMemory], usize),
-    /// The titles of the memories that no other block gives. They get all the room that is left.
-    Index(&'a BriefedMemories),
+    /// The titles of the memories that no other block gives. They get the room that is left, up to this many characters.
+    Index(&'a TitleIndex, usize),
 }
 
 /// The rendered text of each block, and the memories in them.
@@ -92,8 +93,8 @@ fn render_blocks<'a>(blocks: &'a [BriefingBlock], mut room: usize, audience: Aud
             BlockContent::Rules(rules) => (render_rules(rules, audience), None),
             BlockContent::Note(renderer, weight) => (renderer.render_within(MAX_CHARS), Some(*weight)),
             BlockContent::Lessons(newest, weight) => (render_newest(newest, MAX_CHARS).0, Some(*weight)),
-            BlockContent::Index(memories) => {
-                (render_index(memories, &HashSet::new(), MAX_CHARS).0, Some(INDEX_WEIGHT))
+            BlockContent::Index(titles, max_chars) => {
+                (render_index(titles, &HashSet::new(), *max_chars).0, Some(INDEX_WEIGHT))
             }
         };
         let heading_chars = heading_line(heading).len();
@@ -126,15 +127,21 @@ fn render_blocks<'a>(blocks: &'a [BriefingBlock], mut room: usize, audience: Aud
                 rendered.given.extend(given);
                 text
             }
-            BlockContent::Index(memories) => render_index(memories, &HashSet::new(), share).0,
+            BlockContent::Index(titles, max_chars) => {
+                render_index(titles, &HashSet::new(), share.min(*max_chars)).0
+            }
             BlockContent::Whole(_) | BlockContent::Rules(_) => String::new(),
         });
-    let unused = room.saturating_sub(fitted_texts.iter().map(|text| text.chars().count()).sum());
+    let mut unused = room.saturating_sub(fitted_texts.iter().map(|text| text.chars().count()).sum());
     for (position, mut text) in fitted_positions.into_iter().zip(fitted_texts) {
         // Only now is it known which lessons have been given, and what room is left.
-        if let BlockContent::Index(memories) = &blocks[position].content {
+        if let BlockContent::Index(titles, max_chars) = &blocks[position].content {
             let given = rendered.given.iter().map(|memory| memory.position()).collect();
-            (text, rendered.listed) = render_index(memories, &given, text.chars().count() + unused);
+            let available = text.chars().count() + unused;
+            let listed;
+            (text, listed) = render_index(titles, &given, available.min(*max_chars));
+            rendered.listed.extend(listed);
+            unused = available.saturating_sub(text.chars().count());
         }
         rendered.texts[position] = text;
     }
@@ -154,25 +161,27 @@ fn reply_with(text: String, blocks: &[BriefingBlock], rendered: &RenderedBlocks)
     let mut recorded_notes = HashSet::new();
     for memory in &rendered.given {
         reply.add_given(memory);
-        if recorded_notes.insert(memory.path().as_str()) {
-            reply.shown.push(shown_of_note(memory, &reply.text));
+        if let Some(path) = memory.note()
+            && recorded_notes.insert(path.as_str())
+        {
+            reply.shown.push(shown_of_note(path, memory, &reply.text));
         }
     }
     // The title of a note that is one decision says no more than its name, but a list of entries is a part of its note.
-    let mut titles_by_note = HashMap::<_, usize>::new();
-    for memory in &rendered.listed {
-        let title_count = titles_by_note.entry(memory.path().as_str()).or_default();
-        *title_count += 1;
-        if (memory.lesson().is_some() || *title_count > 1) && recorded_notes.insert(memory.path().as_str()) {
-            reply.shown.push(Shown::overview(memory.path().as_str()));
+    for memory in rendered.listed.iter().filter(|memory| !memory.is_whole_file) {
+        if let Some(path) = memory.note()
+            && recorded_notes.insert(path.as_str())
+        {
+            reply.shown.push(Shown::overview(path.as_str()));
         }
     }
     reply
 }
 
-/// What `briefing` shows of the note of `memory`: its whole body if no line is missing or masked, or else an extract.
-fn shown_of_note(memory: &OpenMemory, briefing: &str) -> Shown {
-    let path = memory.path().clone();
+/// What `briefing` shows of the note at `path`, which holds `memory`: its whole body if no line is missing or masked, or
+/// else an extract.
+fn shown_of_note(path: &NotePath, memory: &OpenMemory, briefing: &str) -> Shown {
+    let path = path.clone();
     let text = memory.note_text.clone();
     let range = Frontmatter::parse(&text).body_start..text.len();
     if contains_every_line(briefing, &text[range.clone()]) {

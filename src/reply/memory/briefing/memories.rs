@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 
-use crate::memory::briefing::{BriefedMemories, TitleList};
+use crate::memory::briefing::{TitleIndex, TitleList};
 use crate::memory::lessons::ShownMemory;
 use crate::memory::rules::FittedRules;
-use crate::memory::sources::{Memory, OpenMemory};
+use crate::memory::sources::{Memory, OpenMemory, Origin};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::labels::title_in_list;
 use crate::reply::layout::page::counted;
 use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
+use crate::vault::folder_of;
 
 /// The room that the index keeps for the notice of omitted titles.
 const NOTICE_CHARS: usize = 40;
@@ -63,11 +64,11 @@ pub fn render_newest(newest: &[ShownMemory], mut budget: usize) -> (String, Vec<
 /// Renders as many titles as fit in `budget`, apart from those of the memories at the `given` positions. Returns the listed
 /// memories too.
 pub fn render_index<'a>(
-    memories: &'a BriefedMemories,
-    given: &HashSet<(&str, usize)>,
+    titles: &'a TitleIndex,
+    given: &HashSet<(u64, usize)>,
     budget: usize,
 ) -> (String, Vec<&'a Memory>) {
-    let lists = [(&memories.lesson_titles, "lesson"), (&memories.decision_titles, "decision")];
+    let lists = [(&titles.lessons, "lesson"), (&titles.decisions, "decision")];
     let render = |index: usize, share| render_titles(lists[index].0, lists[index].1, given, share);
     let requests =
         [0, 1].map(|index| BudgetRequest { full_length: render(index, budget).0.chars().count(), weight: 1 });
@@ -84,12 +85,16 @@ pub fn render_index<'a>(
 fn render_titles<'a>(
     list: &'a TitleList,
     noun: &str,
-    given: &HashSet<(&str, usize)>,
+    given: &HashSet<(u64, usize)>,
     budget: usize,
 ) -> (String, Vec<&'a Memory>) {
     let mut rows = Vec::new();
+    let mut previous_caption = String::new();
     for (memory, title) in list.entries.iter().filter(|(memory, _)| !given.contains(&memory.position())) {
-        rows.push((memory, format!("- {}\n", title_in_list(memory, title))));
+        let caption = caption_above(memory);
+        let new_caption = if caption == previous_caption { "" } else { &caption };
+        rows.push((memory, format!("{new_caption}- {}\n", title_in_list(memory, title))));
+        previous_caption = caption;
     }
     let total = rows.len() + list.total - list.entries.len();
     let fits_whole =
@@ -109,4 +114,16 @@ fn render_titles<'a>(
         text += &format!("[truncated: {}]\n", counted(total - listed.len(), &format!("more {noun}")));
     }
     (text, listed)
+}
+
+/// The line above the titles of a checkout's log or folder that `memory` is in. Empty for any other origin.
+fn caption_above(memory: &Memory) -> String {
+    if memory.origin() != Origin::Repository {
+        return String::new();
+    }
+    let path = memory.shown_path();
+    match folder_of(&path) {
+        folder if memory.is_whole_file && !folder.is_empty() => format!("In {folder}/:\n"),
+        _ => format!("In {path}:\n"),
+    }
 }

@@ -11,8 +11,10 @@ use self::sections::{SectionRenderer, has_only_title};
 use crate::clock;
 use crate::markdown::parse::status_words::Retirement;
 use crate::memory::briefing::{
-    Activity, Advice, Briefing, LessonsSection, MetaNotes, ProjectBriefing, SectionResult,
+    Activity, Advice, BriefedMemories, Briefing, GeneralBriefing, LessonsSection, MetaNotes, ProjectBriefing,
+    SectionResult,
 };
+use crate::memory::rules::SessionRules;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::rows_within;
@@ -28,8 +30,9 @@ const PROJECT_LIST_CHARS: usize = MAX_CHARS - 200;
 /// The weights by which fitted blocks share the budget: major for the project's notes, and minor for those of `_meta`.
 const MAJOR_WEIGHT: usize = 2;
 const MINOR_WEIGHT: usize = 1;
-const RULES_HEADING: &str = "The User's Rules";
-const INDEX_HEADING: &str = "Other Lessons and Decisions";
+/// The most that the titles of a checkout take, and those of the auto memory, so that neither fills a session.
+const MAX_REPOSITORY_TITLES_CHARS: usize = 3000;
+const MAX_AUTO_MEMORY_TITLES_CHARS: usize = 1000;
 /// Some clients show a model no tool at a session's start, so the briefing names the one that matters most.
 const HOW_TO_USE: &str = "\n\nThe tool capture_lesson opens a lesson or decision by its title (`find`). Use it too, to keep \
      each rule that the user states (`rule`, `stops`) and each error that you solve (`error`).";
@@ -42,26 +45,8 @@ pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
             let header = format!("# Session Briefing — {slug}\n{}", today_line());
             lay_out(&header, &project_blocks(briefing, audience), audience.pick(HOW_TO_USE, ""), audience)
         }
-        Briefing::General(meta, advice) => {
-            let mut blocks = Vec::new();
-            if let Some((meta, memories)) = meta.as_deref() {
-                blocks.push(BriefingBlock {
-                    heading: RULES_HEADING,
-                    content: BlockContent::Rules(&memories.rules),
-                });
-                blocks.extend(meta_blocks(Some(meta), true, audience));
-                blocks.push(BriefingBlock { heading: INDEX_HEADING, content: BlockContent::Index(memories) });
-            }
-            let header = general_header(*advice);
-            let reply = lay_out(&header, &blocks, "", audience);
-            if *advice == Advice::HowToStart || reply.text != header { reply } else { Reply::default() }
-        }
-        Briefing::RulesOnly(rules) => lay_out(
-            "",
-            &[BriefingBlock { heading: RULES_HEADING, content: BlockContent::Rules(rules) }],
-            "",
-            audience,
-        ),
+        Briefing::General(briefing) => render_general(briefing, audience),
+        Briefing::RulesOnly(rules) => lay_out("", &rule_blocks(rules), "", audience),
         Briefing::NoProject(projects) => {
             let retry_advice = audience.pick("Call again with `project`", "Run it again with a project");
             let next_step = audience.pick("see vault_list", "see hive-vault health");
@@ -76,13 +61,50 @@ pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
     }
 }
 
-/// The first lines of the briefing for a folder that has no project.
-fn general_header(advice: Advice) -> String {
+/// Renders the briefing for a folder that has no project. It is empty if it has neither content nor advice.
+fn render_general(briefing: &GeneralBriefing, audience: Audience) -> Reply {
+    let GeneralBriefing { meta, memories, is_in_repository, advice } = briefing;
+    let mut blocks = Vec::from(rule_blocks(&memories.rules));
+    blocks.extend(meta_blocks(meta.as_ref(), true, audience));
+    blocks.extend(index_blocks(memories));
     let how_to_start = match advice {
+        Advice::HowToStart if *is_in_repository => " The first lesson or hand-off starts one.",
         Advice::HowToStart => " The user can start one here with `hive-vault init --project NAME`.",
         Advice::None => "",
     };
-    format!("# Session Briefing\n{}\nThis folder has no project in the vault.{how_to_start}", today_line())
+    let header = format!(
+        "# Session Briefing\n{}\nThis folder has no project in the vault.{how_to_start}",
+        today_line()
+    );
+    let footer = if *is_in_repository { audience.pick(HOW_TO_USE, "") } else { "" };
+    let reply = lay_out(&header, &blocks, footer, audience);
+    let has_content = reply.text.len() > header.len() + footer.len();
+    if has_content || *advice == Advice::HowToStart { reply } else { Reply::default() }
+}
+
+/// The blocks for the user's rules and for the checkout's, in that order.
+fn rule_blocks(rules: &SessionRules) -> [BriefingBlock<'_>; 2] {
+    [
+        BriefingBlock { heading: "The User's Rules", content: BlockContent::Rules(&rules.own) },
+        BriefingBlock { heading: "The Repository's Rules", content: BlockContent::Rules(&rules.repository) },
+    ]
+}
+
+/// A block for the titles of each origin.
+fn index_blocks(memories: &BriefedMemories) -> [BriefingBlock<'_>; 3] {
+    let block = |heading, titles, max_chars| BriefingBlock {
+        heading,
+        content: BlockContent::Index(titles, max_chars),
+    };
+    [
+        block("Other Lessons and Decisions", &memories.vault_titles, MAX_CHARS),
+        block(
+            "The Repository's Lessons and Decisions",
+            &memories.repository_titles,
+            MAX_REPOSITORY_TITLES_CHARS,
+        ),
+        block("Claude Code's Auto Memory", &memories.auto_memory_titles, MAX_AUTO_MEMORY_TITLES_CHARS),
+    ]
 }
 
 fn today_line() -> String {
@@ -109,8 +131,11 @@ fn project_blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Briefin
     let activity =
         briefing.activity.as_ref().map(|activity| render_activity(activity, &briefing.project.folder));
     let block = |heading, content| BriefingBlock { heading, content };
+    let [own_rules, repository_rules] = rule_blocks(&briefing.memories.rules);
+    let [vault_titles, repository_titles, auto_memory_titles] = index_blocks(&briefing.memories);
     vec![
-        block(RULES_HEADING, BlockContent::Rules(&briefing.memories.rules)),
+        own_rules,
+        repository_rules,
         block("Last Words", BlockContent::Whole(last_words)),
         block("Hand-off", handoff),
         block("Active Tasks", active_tasks),
@@ -119,7 +144,9 @@ fn project_blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Briefin
         block("Context", context_content(briefing, audience)),
         block("Recent Lessons", lessons_content(briefing, audience)),
         meta_lessons,
-        block(INDEX_HEADING, BlockContent::Index(&briefing.memories)),
+        vault_titles,
+        repository_titles,
+        auto_memory_titles,
         block("Most Used Notes", BlockContent::Whole(render_most_used(briefing, audience))),
         block("Recent Vault Activity", BlockContent::Whole(activity.unwrap_or_default())),
         block("Project Health", BlockContent::Whole(render_health(briefing, audience))),
@@ -153,7 +180,7 @@ fn section_content<'a>(
 fn lessons_content(briefing: &ProjectBriefing, audience: Audience) -> BlockContent<'_> {
     match &briefing.lessons {
         LessonsSection::Newest(newest) if newest.is_empty() && !is_terse(briefing) => {
-            let has_rules = !briefing.memories.rules.whole.is_empty();
+            let has_rules = !briefing.memories.rules.own.whole.is_empty();
             BlockContent::Whole(
                 if has_rules { "None besides the rules." } else { "None current." }.to_owned(),
             )
@@ -224,9 +251,7 @@ fn render_last_words(LastWords { time, branch, text, postscript, .. }: &LastWord
     let branch =
         branch.as_ref().map_or(String::new(), |branch| format!(" on `{}`", lines::shorten(branch, 100)));
     let text = if postscript.is_empty() { text } else { &format!("{text}\n[…]\n{postscript}") };
-    let non_blank = lines::of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
-    let quoted: Vec<_> = non_blank.map(|line| format!("> {line}")).collect();
-    format!("An earlier session{branch} stopped at {time}, saying:\n{}", quoted.join("\n"))
+    format!("An earlier session{branch} stopped at {time}, saying:\n{}", lines::quoted(text))
 }
 
 /// Renders one row for each of the project's most used notes, with a caveat for a retired one.
