@@ -9,7 +9,7 @@ use super::server;
 use crate::error::Result;
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::memory::lessons::{self, CaptureOutcome, Requester};
-use crate::memory::project::workplace::{project_for_lessons, workplace_for_lessons};
+use crate::memory::project::destination::{project_for_lessons, workplace_for_lessons};
 use crate::memory::rules;
 use crate::reply::{self, Audience, Outcome};
 use crate::vault::Project;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::markdown::lessons::rule::Rule;
 use crate::memory::lessons::{self, LessonScope, RankBy, Requester};
-use crate::memory::project::workplace::project_for_lessons;
+use crate::memory::project::destination::project_for_lessons;
 use crate::memory::rules;
 use crate::notes::search::SearchRequest;
 use crate::query::Paging;

@@ -8,6 +8,7 @@ use super::tool::Tool;
 use super::{arguments, registry};
 use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::project::destination::named_or_current;
 use crate::memory::project::workplace::Workplace;
 use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
@@ -62,15 +63,21 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let mut arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
     let names_only_section = arguments.contains_key("section")
         && ["project", "path"].iter().all(|name| !arguments.contains_key(*name));
-    if names_only_section && let Some(project) = Workplace::of_caller(call).project {
-        arguments.insert("project".to_owned(), project.label().into());
+    let may_change_vault = registry::may_change_vault(tool.name, &arguments);
+    if names_only_section {
+        let project = if may_change_vault {
+            named_or_current(call, None).ok()
+        } else {
+            Workplace::of_caller(call).project
+        };
+        arguments.extend(project.map(|project| ("project".to_owned(), project.label().into())));
     }
     call.begin(idempotency_key(tool.name, &arguments, request.key));
     // A shell command that the assistant runs has the session's id too, but no state outlives the command.
     if request.audience == Audience::Model {
         hook_state::load_hook_reads(call);
     }
-    if registry::may_change_vault(tool.name, &arguments) {
+    if may_change_vault {
         call.workspace.config.check_writable()?;
     }
     let mut reply = run_with_privacy_retries(tool, call, arguments, request.audience)?;

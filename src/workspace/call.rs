@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::caller::Caller;
 use super::handle::Workspace;
+use super::new_project::NewProject;
 use super::screening::Screening;
 use super::session::Session;
 use super::summary::Describe;
@@ -35,6 +36,8 @@ pub struct Call<'a> {
     pub screening: Arc<Screening>,
     /// When the call must be over.
     pub deadline: &'a Deadline,
+    /// The project that the call's change is to start, once that has been chosen.
+    pub new_project: Arc<OnceLock<NewProject>>,
     pub(super) key: Option<IdempotencyKey>,
     /// Words the reply to a change, which is stored with the idempotency key.
     pub(super) describe: Describe,
@@ -59,6 +62,7 @@ impl<'a> Call<'a> {
             caller,
             screening: Arc::new(Screening::new(caller.secrets)),
             deadline,
+            new_project: Arc::default(),
             key: None,
             describe,
             view: View::open(workspace, deadline),
@@ -86,6 +90,7 @@ impl<'a> Call<'a> {
         Self {
             key: self.key.clone(),
             screening: Arc::clone(&self.screening),
+            new_project: Arc::clone(&self.new_project),
             ..Self::new(self.workspace, self.session, self.caller, self.deadline, self.describe)
         }
     }
@@ -99,7 +104,10 @@ impl<'a> Call<'a> {
     pub fn project(&self, name: Option<&str>) -> Result<Option<Project>> {
         let view = self.view()?;
         let Some(name) = name else { return Ok(None) };
-        let project = view.project(name)?;
+        let project = match self.new_project.get() {
+            Some(new) if new.project.label() == name => new.project.clone(),
+            _ => view.project(name)?,
+        };
         let _ = self.project.set(project.slug.clone());
         Ok(Some(project))
     }

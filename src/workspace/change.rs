@@ -210,12 +210,17 @@ impl Writer<'_> {
     /// Applies the edit that `plan` returns. `plan` is called again if an editor saves one of the notes meanwhile.
     pub fn apply(&self, mut plan: impl FnMut() -> Result<PlannedEdit>) -> Result<AppliedEdit> {
         let (applied, report) = self.lock.apply(&self.options, || {
-            let PlannedEdit { changes, summary } = plan()?;
+            let PlannedEdit { mut changes, summary } = plan()?;
+            let started_project = match self.call.new_project.get() {
+                Some(new) if new.add_context_to(&mut changes)? => Some(new.project.slug.clone()),
+                _ => None,
+            };
             self.call.view()?.check_private_unmoved()?;
             let message = summary.message();
             let attribution = self.attribution(&changes, &summary)?;
             let report = ChangeReport {
                 summary,
+                started_project,
                 changed_nothing: changes.iter().all(is_no_op),
                 outside: self.outside_project(&changes),
                 screened: self.call.screening.report(),
@@ -248,7 +253,12 @@ impl Writer<'_> {
         let applied_edit = self.apply(|| {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
-            let Rewrite { text, summary } = plan(old)?;
+            let Rewrite { mut text, summary } = plan(old)?;
+            if let Some(new) = self.call.new_project.get()
+                && new.context == *path
+            {
+                text = new.with_repo(&text)?;
+            }
             let text = self.call.screening.screen_note(old.unwrap_or_default(), text)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
             if note.is_none() {

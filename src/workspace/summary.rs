@@ -25,6 +25,8 @@ pub type Describe = fn(&ChangeReport) -> String;
 pub struct ChangeReport {
     /// What the change did.
     pub summary: Summary,
+    /// The slug of the project that the change has started for the caller's repository, if it has.
+    pub started_project: Option<String>,
     /// Whether every note is just as it was.
     pub changed_nothing: bool,
     /// Set if the change was applied outside the project that the caller named.

@@ -17,6 +17,7 @@ mod daily_notes;
 mod decisions;
 mod editors;
 mod finding_projects;
+mod first_write;
 mod freshness;
 mod git_setups;
 mod guard;

@@ -63,11 +63,18 @@ fn split_host_and_path(remote: &str) -> (String, String) {
     (String::new(), remote.to_owned())
 }
 
-/// Removes the user and the password from `url`, since either can be a token.
+/// Removes the user, the password and the query from `url`, since each can be a token. The user `git` of ssh's short form
+/// stays.
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
-        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),
-        None => url.to_owned(),
+        Some((scheme, rest)) => {
+            let without_user = rest.rsplit('@').next().unwrap_or(rest);
+            format!("{scheme}://{}", without_user.split('?').next().unwrap_or(without_user))
+        }
+        None => match url.split_once('@') {
+            Some((user, rest)) if user != "git" && !user.contains(['/', '\\']) => rest.to_owned(),
+            _ => url.to_owned(),
+        },
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::markdown::handoffs::{self, AddedHandoff, HandoffSignature};
+use crate::memory::project::destination::named_or_current;
 use crate::memory::project::working_folder::WorkingFolder;
-use crate::memory::project::workplace::named_or_current;
 use crate::notes::content::{check_content, new_note};
 use crate::vault::Section;
 use crate::workspace::Call;

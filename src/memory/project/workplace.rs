@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::resolve::project_at;
 use super::working_folder::WorkingFolder;
-use crate::error::{Error, Hint, Result};
 use crate::git::WorkTree;
-use crate::vault::{Freshness, META_SLUG, Project};
+use crate::vault::{Freshness, Project};
 use crate::workspace::{Call, View};
 
 /// Where an action takes place.
@@ -79,33 +78,4 @@ impl Workplace {
         }
         project_at(&visited, view, Freshness::Cached).filter(|project| Some(project) != self.project.as_ref())
     }
-}
-
-/// The project called `name`, or else that of the caller's working folder. Fails if there is neither.
-pub fn named_or_current(call: &Call, name: Option<&str>) -> Result<Project> {
-    call.project(name)?.or_else(|| Workplace::of_caller(call).project).ok_or_else(|| {
-        Error::refused(
-            "The working folder has no project in the vault, so one must be named.",
-            Hint::NameProject,
-        )
-    })
-}
-
-/// The project whose lessons a call is about, as [`named_or_current`] finds it. `_meta` need not exist yet.
-pub fn project_for_lessons(call: &Call, name: Option<&str>) -> Result<Project> {
-    let view = call.view()?;
-    if name.map(str::trim) == Some(META_SLUG) && view.meta_project().is_none() {
-        return view.project_or_new(META_SLUG);
-    }
-    named_or_current(call, name)
-}
-
-/// The workplace whose lessons are listed: that of the project called `name`, or else the caller's, which needs no project
-/// if it is in a repository.
-pub fn workplace_for_lessons(call: &Call, name: Option<&str>) -> Result<Workplace> {
-    let own = Workplace::of_caller(call);
-    if name.is_none() && own.checkout.is_some() {
-        return Ok(own);
-    }
-    Ok(own.or_named(Some(project_for_lessons(call, name)?)))
 }

@@ -107,6 +107,9 @@ pub fn describe(report: &ChangeReport) -> String {
         Summary::Imported(summary) => import::render_applied(summary),
         Summary::Lessons(captured) => lessons::render_captured(captured),
     };
+    if let Some(project) = &report.started_project {
+        text += &format!("\nThis started the project {project} for the repository.");
+    }
     if let Some(OutsideProject { path, project }) = &report.outside {
         text += &format!("\n{path} is outside the project {project}.");
     }
