@@ -302,3 +302,22 @@ fn claude_codes_auto_memory_reaches_other_clients_and_is_not_repeated_to_itself(
     let said = sandbox.session("c", &code).prompt("mock the Postgres database in the integration tests");
     assert_has(&said, &["From Claude Code's auto memory", "never a mocked database"]);
 }
+
+#[test]
+fn a_checkouts_rule_or_decision_can_be_muted_without_touching_it() {
+    let (sandbox, code) = ledger(&format!("{UV_RULE}//- docs/adr/0003-invoices.md\n{}", adr("Accepted")));
+    assert_has(
+        &sandbox.run_in(&code, &["lessons", "retract", "use UV"]).1,
+        &["Muted for this user", "LESSONS.md is unchanged"],
+    );
+    assert_has(&sandbox.run_in(&code, &["lessons", "retract", "Use uv"]).1, &["already retracted"]);
+    let correction = json!({ "title": "Invoices are HTML", "solution": "x", "replaces": "Invoices are rendered with Typst" });
+    assert_has(
+        &sandbox.serve_in(&code).ok("capture_lesson", correction),
+        &["docs/adr/0003-invoices.md is unchanged"],
+    );
+    let session = sandbox.session("a", &code);
+    let said = session.start("startup") + &session.prompt(ASKED) + &session.run("pip install rich");
+    assert!(said.contains("Invoices are HTML") && !said.contains("uv") && !said.contains("Typst"), "{said}");
+    assert_eq!(sandbox.git_in(&code, "status --porcelain"), "");
+}

@@ -2,14 +2,14 @@
 
 use super::insertion::{add, replace};
 use super::requester::Requester;
-use super::retirement::check_names_no_decision;
+use super::retirement::{memory_to_mute, text_to_edit};
 use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::markdown::lessons::parse_lessons;
-use crate::memory::sources;
-use crate::notes::content::{check_content, new_note};
+use crate::memory::sources::{self, Memory};
+use crate::notes::content::check_content;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
@@ -45,9 +45,6 @@ pub fn record(
     replaces: Option<&str>,
     requester: Requester,
 ) -> Result<CaptureOutcome> {
-    if let Some(title) = replaces {
-        check_names_no_decision(call, project, title)?;
-    }
     // A draft may name an existing lesson as the successor, and then it needs no problem or solution.
     let names_existing_successor =
         replaces.is_some() && !requester.may_record(&draft) && !draft.title.trim().is_empty();
@@ -81,6 +78,10 @@ pub(super) fn check_draft(draft: &LessonDraft, requester: Requester) -> Result<(
 pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest) -> Result<CaptureOutcome> {
     let view = call.view()?;
     let today = clock::today();
+    let muted = match request.replaces {
+        Some(title) => memory_to_mute(call, project, title)?,
+        None => None,
+    };
     let drafts =
         request.drafts.iter().map(|draft| screen_for_secrets(call, draft)).collect::<Result<Vec<_>>>()?;
     // Similar lessons are only advice, so they are found before the write lock makes other writers wait.
@@ -90,9 +91,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
     let change_result = change(call, Some(project), CommitMode::Now, |writer| {
         let path = view.section(project, Section::Lessons)?;
         writer.rewrite(&path, |old_text| {
-            let note_type = view.scope_of(path.as_str()).map(|_| "lesson");
-            let mut text =
-                old_text.map_or_else(|| new_note(view, &path, "# Lessons\n", note_type), str::to_owned);
+            let mut text = text_to_edit(view, &path, old_text, muted.as_ref());
             let mut lessons = Vec::new();
             // This closure runs again if an editor saves the note meanwhile.
             new_headings.clear();
@@ -119,6 +118,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 path: path.clone(),
                 lessons,
                 extraction: request.extraction.clone(),
+                muted_in: muted.as_ref().map(Memory::shown_path),
             };
             if new_headings.is_empty() && has_conflict {
                 // Only an error ends a change without a commit. The caller gets `not_saved` instead of this error.

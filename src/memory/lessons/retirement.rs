@@ -1,19 +1,20 @@
-//! Retires a lesson: finds the one that a caller names, and gives it a status line.
+//! Retires a lesson: finds the one that a caller names, and gives it a status line. A memory outside the vault is never
+//! edited. It is muted by a retired lesson in the vault that has its title and no text.
 
 use super::requester::Requester;
 use crate::clock;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lessons::draft::with_status;
+use crate::markdown::lessons::draft::{LessonDraft, with_status};
 use crate::markdown::lessons::{Lesson, LessonForm, parse_lessons, retirement_of};
-use crate::memory::project::workplace::Workplace;
-use crate::memory::sources::{self, Selection};
-use crate::notes::content::check_content;
+use crate::memory::project::destination::workplace_of;
+use crate::memory::sources::{self, Memory, Selection};
+use crate::notes::content::{check_content, new_note};
 use crate::secrets::without_secrets;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::{NotePath, Project, Section, is_under};
-use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
+use crate::workspace::{Call, View};
 
 /// The most lessons that an error suggests.
 const MAX_SUGGESTIONS: usize = 5;
@@ -28,17 +29,19 @@ pub fn retract(
     requester: Requester,
 ) -> Result<ChangeResult> {
     check_content([title, reason])?;
-    check_names_no_decision(call, project, title)?;
+    let muted = memory_to_mute(call, project, title)?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
         status += &format!(": {}", call.screening.screen_text(reason)?);
     }
     change(call, Some(project), CommitMode::Now, |writer| {
-        let path = call.view()?.section(project, Section::Lessons)?;
-        writer.rewrite(&path, |old_text| {
-            let old_text = old_text.ok_or_else(|| {
-                Error::refused(format!("Nothing changed: {} has no lessons.", project.slug), "")
-            })?;
+        let view = call.view()?;
+        let path = view.section(project, Section::Lessons)?;
+        writer.rewrite(&path, |stored| {
+            if stored.is_none() && muted.is_none() {
+                return Err(Error::refused(format!("Nothing changed: {} has no lessons.", project.slug), ""));
+            }
+            let old_text = &text_to_edit(view, &path, stored, muted.as_ref());
             let lessons = parse_lessons(old_text);
             let lesson = find_current_lesson(&path, old_text, &lessons, title)?;
             let text = retire(&path, old_text, lesson, &status)?;
@@ -47,26 +50,47 @@ pub fn retract(
                 project: project.slug.clone(),
                 path: path.clone(),
                 title: without_secrets(&lesson.title),
+                muted_in: muted.as_ref().map(Memory::shown_path),
             };
             Ok(Rewrite { text, summary })
         })
     })
 }
 
-/// Fails, and says which note to edit, if `title` is that of a decision of `project` and of none of its lessons. A
-/// decision's status has many forms, so it is left to an edit of its note.
-pub fn check_names_no_decision(call: &Call, project: &Project, title: &str) -> Result<()> {
+/// The text of the lessons note at `path`, which is `stored` or else new. If a memory is to be `muted`, a lesson with its title
+/// is added, for the caller to retire.
+pub(super) fn text_to_edit(
+    view: &View,
+    path: &NotePath,
+    stored: Option<&str>,
+    muted: Option<&Memory>,
+) -> String {
+    let note_type = view.scope_of(path.as_str()).map(|_| "lesson");
+    let text = stored.map_or_else(|| new_note(view, path, "# Lessons\n", note_type), str::to_owned);
+    let Some(memory) = muted else { return text };
+    let marker = LessonDraft { title: without_secrets(&memory.title), ..LessonDraft::default() };
+    marker.render(clock::today()).add_to(&text).text
+}
+
+/// The current memory outside the vault that is called `title`, unless a current lesson of `project` is. Fails, and says
+/// which note to edit, if only another of the project's notes has that title, since a decision's status has many forms.
+pub(super) fn memory_to_mute(call: &Call, project: &Project, title: &str) -> Result<Option<Memory>> {
     let lessons_note = call.view()?.section(project, Section::Lessons)?;
-    let mut namesakes =
-        sources::memories_of(call, &Workplace::default().or_named(Some(project.clone())), Selection::All)?;
+    let mut namesakes = sources::memories_of(call, &workplace_of(call, project), Selection::All)?;
+    let folded_title = fold_name(&lines::one_line(title));
     namesakes.retain(|memory| {
-        fold_name(&memory.title) == fold_name(&lines::one_line(title))
-            && is_under(memory.path(), &project.folder)
+        fold_name(&memory.title) == folded_title || fold_name(&without_secrets(&memory.title)) == folded_title
     });
-    if namesakes.iter().any(|memory| memory.note() == Some(&lessons_note)) {
-        return Ok(());
+    let is_own_lesson = |memory: &Memory| memory.note() == Some(&lessons_note);
+    if namesakes.iter().any(|memory| is_own_lesson(memory) && !memory.is_retired) {
+        return Ok(None);
     }
-    let Some(decision) = namesakes.first() else { return Ok(()) };
+    if let Some(outside) = namesakes.iter().find(|memory| memory.note().is_none() && !memory.is_retired) {
+        return Ok(Some(outside.clone()));
+    }
+    let in_project =
+        namesakes.iter().find(|memory| memory.note().is_some() && is_under(memory.path(), &project.folder));
+    let Some(decision) = in_project.filter(|memory| !is_own_lesson(memory)) else { return Ok(None) };
     Err(Error::refused(
         format!(
             "Nothing changed: '{}' is in {}, not among the lessons.",

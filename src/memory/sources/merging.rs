@@ -10,6 +10,7 @@ use super::outside::OutsideSources;
 use crate::config;
 use crate::error::Result;
 use crate::memory::project::workplace::Workplace;
+use crate::secrets::without_secrets;
 use crate::text::fold_name;
 use crate::vault::Section;
 use crate::workspace::Call;
@@ -88,8 +89,11 @@ fn remove_shared_and_muted(outside: &mut Vec<Memory>, own: &[Memory]) {
     for memory in own.iter().filter(|memory| memory.lesson().is_some() && memory.imported_from().is_none()) {
         own_by_title.entry(fold_name(&memory.title)).or_default().push(memory);
     }
+    let has_masked_title = own_by_title.keys().any(|title| title.contains("[redacted"));
     outside.retain(|memory| {
-        let namesakes = own_by_title.get(&fold_name(&memory.title)).map_or(&[][..], Vec::as_slice);
+        // The vault has a title with its keys masked.
+        let title = if has_masked_title { &without_secrets(&memory.title) } else { &memory.title };
+        let namesakes = own_by_title.get(&fold_name(title)).map_or(&[][..], Vec::as_slice);
         !namesakes.iter().any(|own| own.is_mute_marker() || own.says_the_same_as(memory))
     });
 }

@@ -35,6 +35,9 @@ pub fn render_captured(captured: &CapturedLessons) -> String {
             );
         }
     }
+    if let Some(file) = &captured.muted_in {
+        rows.push(format!("The old one is muted for this user only: {file} is unchanged."));
+    }
     if let Some(extraction) = &captured.extraction {
         rows.push(render_extraction(extraction));
     }

@@ -100,6 +100,11 @@ pub fn describe(report: &ChangeReport) -> String {
         Summary::Moved(summary) => moved::render_applied(summary),
         Summary::Restored { path, to, former_path } => describe_restore(path, to, former_path.as_deref()),
         Summary::Reverted(summary) => revert::render_applied(summary),
+        Summary::Retracted { path, title, muted_in: Some(file), .. } => {
+            format!(
+                "Muted for this user: '{title}', by an entry in {path}. {file} is unchanged, and others still get it."
+            )
+        }
         Summary::Retracted { path, title, .. } => {
             format!("Lesson retracted: '{title}'. It stays in {path}, marked, and leaves the briefing.")
         }
