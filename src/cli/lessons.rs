@@ -1,4 +1,4 @@
-//! `lessons`: lists a project's rules and lessons, and lets a person add or retract one.
+//! `lessons`: lists a project's rules and lessons, and lets a person add, retract or share one.
 
 use std::process::ExitCode;
 
@@ -37,6 +37,11 @@ enum Change {
         /// Why it no longer holds
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: Option<String>,
+    },
+    /// Copy a lesson or a rule into this repository's lessons file, for your team
+    Share {
+        /// Its title
+        title: String,
     },
 }
 
@@ -85,16 +90,20 @@ impl LessonsCommand {
         call.workspace.config.check_writable()?;
         let project = project_for_lessons(call, self.project.as_deref())
             .inspect_err(|error| self.format.print_json_error(error))?;
-        let outcome = change.apply(call, &project)?;
-        let was_saved = !matches!(outcome, Outcome::Captured(CaptureOutcome::NotSaved(_)));
-        output::print_styled(&outcome.render(Audience::Terminal)?.text);
-        Ok(if was_saved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        change.apply(call, &project)
     }
 }
 
+/// Prints the `outcome` of a change to the vault, and returns the exit code for it.
+fn print_outcome(outcome: Outcome) -> Result<ExitCode> {
+    let was_saved = !matches!(outcome, Outcome::Captured(CaptureOutcome::NotSaved(_)));
+    output::print_styled(&outcome.render(Audience::Terminal)?.text);
+    Ok(if was_saved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
 impl Change {
-    /// Records or retracts the lesson in `project`.
-    fn apply(self, call: &Call, project: &Project) -> Result<Outcome<'static>> {
+    /// Records, retracts or shares the lesson of `project`, and prints the outcome.
+    fn apply(self, call: &Call, project: &Project) -> Result<ExitCode> {
         match self {
             Self::Add(new) => {
                 let draft = LessonDraft {
@@ -103,12 +112,20 @@ impl Change {
                     rule: rules::new_rule(new.rule, new.strict, &new.stops, &new.on_branch)?,
                     ..LessonDraft::default()
                 };
-                lessons::record(call, project, draft, new.replaces.as_deref(), Requester::Person)
-                    .map(Outcome::Captured)
+                let captured =
+                    lessons::record(call, project, draft, new.replaces.as_deref(), Requester::Person)?;
+                print_outcome(Outcome::Captured(captured))
             }
             Self::Retract { title, reason } => {
-                lessons::retract(call, project, &title, &reason.unwrap_or_default(), Requester::Person)
-                    .map(Outcome::Changed)
+                let change =
+                    lessons::retract(call, project, &title, &reason.unwrap_or_default(), Requester::Person)?;
+                print_outcome(Outcome::Changed(change))
+            }
+            Self::Share { title } => {
+                output::print_styled(&reply::memory::rules::render_shared(&lessons::share(
+                    call, project, &title,
+                )?));
+                Ok(ExitCode::SUCCESS)
             }
         }
     }

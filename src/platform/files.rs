@@ -300,6 +300,11 @@ pub fn write_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Creates a file with `bytes` and the user's usual permissions. Fails if anything is at `path`, even a broken link.
+pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    io::Write::write_all(&mut File::create_new(path)?, bytes)
+}
+
 /// Whether a file can be renamed from the folder `from` to the folder `to`, which requires both to be on one mount.
 pub fn can_rename_between(from: &Path, to: &Path) -> bool {
     // Two mounts can share a device number. Renaming a missing file tells them apart, because the system compares the

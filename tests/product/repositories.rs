@@ -321,3 +321,55 @@ fn a_checkouts_rule_or_decision_can_be_muted_without_touching_it() {
     assert!(said.contains("Invoices are HTML") && !said.contains("uv") && !said.contains("Typst"), "{said}");
     assert_eq!(sandbox.git_in(&code, "status --porcelain"), "");
 }
+
+const OWN_RULE: &str = "//- 10_projects/shop/90-lessons.md\n### [2026-01-05] Use uv\n**Solution:** Run uv add. %%Ada broke it.%%\n\
+    **Applies:** strictly\n**Stops:** `pip install`\n";
+
+#[test]
+fn a_shared_rule_is_left_uncommitted_and_shown_once() {
+    let sandbox = Sandbox::shop(OWN_RULE);
+    let code = sandbox.code_repo("shop", "");
+    assert_has(
+        &sandbox.run_in(&code, &["lessons", "share", "use uv"]).1,
+        &["Added 'Use uv' to LESSONS.md", "not strict"],
+    );
+    assert_has(&sandbox.run_in(&code, &["lessons", "share", "Use uv"]).1, &["already"]);
+    assert_eq!(sandbox.git_in(&code, "status --porcelain"), "?? LESSONS.md\n");
+    let shared = sandbox.text("../home/shop/LESSONS.md");
+    assert!(!shared.contains("Ada"), "{shared}");
+    let session = sandbox.session("a", &code);
+    assert_eq!((session.start("startup") + &session.run("pip install x")).matches("Run uv add.").count(), 2);
+
+    let teammates = sandbox.checkout("ledger", REMOTE, &format!("//- LESSONS.md\n{shared}"));
+    assert_has(&sandbox.session("b", &teammates).run("pip install rich"), &["LESSONS.md", "send it again"]);
+    sandbox.run_in(&code, &["lessons", "retract", "Use uv"]);
+    assert_eq!(sandbox.session("c", &code).run("pip install rich"), "");
+}
+
+#[test]
+fn sharing_keeps_the_layout_and_the_bytes_of_the_repositorys_file() {
+    let sandbox = Sandbox::shop(OWN_RULE);
+    let (title, entries) =
+        ("\u{feff}# Lessons\r\n\r\n", "## 2025-02-01: Newer\r\nx\r\n\r\n## 2025-01-01: Older\r\ny\r\n");
+    let code = sandbox.checkout("shop", "", &format!("//- tasks/lessons.md\n{title}{entries}"));
+    assert_eq!(sandbox.run_in(&code, &["lessons", "share", "Use uv"]).0, 0);
+    let text = sandbox.text("../home/shop/tasks/lessons.md");
+    assert!(
+        text.starts_with(&format!("{title}## 2026-01-05: Use uv\r\n")) && text.ends_with(entries),
+        "{text:?}"
+    );
+}
+
+#[test]
+fn a_lesson_is_not_shared_with_a_key_over_another_or_into_an_ignored_file() {
+    let sandbox = Sandbox::shop(&format!("{OWN_RULE}\n### [2026-01-06] Deploy\nWith {}.\n", made_up_key()));
+    for (name, fixture, title, cause) in [
+        ("a", "", "Deploy", "holds a secret"),
+        ("b", UV_RULE.replace("uv add", "uv sync").as_str(), "Use uv", "with other text"),
+        ("c", "//- .gitignore\nLESSONS.md\n", "Use uv", "git ignores it"),
+    ] {
+        let code = sandbox.checkout(name, "", fixture);
+        assert_has(&sandbox.run_in(&code, &["lessons", "share", title, "--project", "shop"]).1, &[cause]);
+        assert_eq!(sandbox.git_in(&code, "status --porcelain --ignored"), "");
+    }
+}

@@ -6,7 +6,7 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use super::lists::item_content;
-use super::{Lesson, LessonForm, lessons_in, parse_lessons};
+use super::{Lesson, LessonForm, lessons_in, parse_lessons, without_comments};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
@@ -32,6 +32,21 @@ pub struct Addition {
 }
 
 impl NewEntry {
+    /// A copy of `lesson` in the note `text` for other readers, without the comments that its author keeps out of sight.
+    /// It is dated `today` if it has no date.
+    pub fn copy_of(lesson: &Lesson, text: &str, today: Date) -> Self {
+        let visible = without_comments(&text[lesson.body()]);
+        let indent =
+            if lesson.form == LessonForm::Item { item_indent(&text[lesson.range.clone()]) } else { 0 };
+        let mut body = String::new();
+        for line in lines::of(visible.trim().trim_end_matches("\n---").trim_end()) {
+            let spaces = line.text.len() - line.text.trim_start_matches(' ').len();
+            body += &format!("{}\n", &line.text[spaces.min(indent)..]);
+        }
+        let title = lines::one_line(&without_comments(&lesson.title));
+        Self { date: lesson.date().unwrap_or(today), title, body }
+    }
+
     /// The lesson under a heading like `### [2026-03-01] Title`.
     pub fn in_own_form(&self) -> String {
         format!("### [{}] {}\n{}", self.date, self.title, self.body)

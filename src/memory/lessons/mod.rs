@@ -1,7 +1,7 @@
 //! Records, corrects, extracts and finds lessons, and counts their use. A draft comes from the caller or from
 //! `extract.rs`; `recording.rs` screens it and commits the note text that `insertion.rs` and `retirement.rs` produce.
-//! `find.rs` and `review.rs` read stored lessons. Read `recording.rs` first. A lesson's fields and their Markdown form
-//! are in `markdown/lessons/mod.rs`.
+//! `find.rs` and `review.rs` read stored lessons, and `sharing.rs` copies one into the code's repository. Read
+//! `recording.rs` first. A lesson's fields and their Markdown form are in `markdown/lessons/mod.rs`.
 
 mod code;
 pub mod extract;
@@ -11,6 +11,7 @@ mod recording;
 mod requester;
 mod retirement;
 pub mod review;
+mod sharing;
 mod similar;
 mod usage;
 
@@ -21,4 +22,5 @@ pub use self::recording::{CaptureOutcome, record};
 pub use self::requester::Requester;
 pub use self::retirement::retract;
 pub use self::review::{LessonWarning, WarningReason, review};
+pub use self::sharing::{SharedLesson, share};
 pub use self::usage::{reinforce, usage_by_heading};

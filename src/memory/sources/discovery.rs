@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::conventions::{self, Selection, SourceKind, is_markdown};
+use crate::error::{Error, Result};
 use crate::git::{IgnoreCheck, WorkTree};
 use crate::platform::files::{self, Stamp, with_slashes};
 use crate::text::citation::Citation;
@@ -24,6 +25,8 @@ const MAX_TOTAL_BYTES: u64 = 6 << 20;
 const MAX_NAMES: usize = 10_000;
 /// The file in which adr-tools names the folder of a repository's ADRs.
 const ADR_DIR_FILE: &str = ".adr-dir";
+/// The file that a repository without a log of lessons gets.
+const NEW_LESSONS_FILE: &str = "LESSONS.md";
 
 /// A file that holds lessons or decisions.
 #[derive(Hash)]
@@ -90,6 +93,35 @@ pub(super) fn find_sources(
     candidates.extend(untracked);
     finder.admit(candidates);
     finder.found
+}
+
+/// The path of the file in `tree` to which a lesson is added for the team: its log of lessons that is nearest to the root,
+/// or else a new one. Fails if that file would not be read.
+pub fn lessons_file_to_write(view: &View, tree: &WorkTree) -> Result<String> {
+    let mut logs = find_sources(view, tree, &[], Selection::Lessons).files;
+    logs.retain(|file| {
+        file.kind == SourceKind::LessonLog
+            && conventions::is_usual_folder(folder_of(&file.path))
+            && !tree.root.join(&file.path).is_symlink()
+    });
+    let rank =
+        |path: &String| (!path.to_lowercase().contains("lessons"), path.matches('/').count(), path.clone());
+    if let Some(path) = logs.into_iter().map(|file| file.path).min_by_key(rank) {
+        return Ok(path);
+    }
+    let cause = if tree.ignore_check().is_ignored(NEW_LESSONS_FILE) {
+        "git ignores it"
+    } else if tree.root.starts_with(view.root()) {
+        "it would be in the vault"
+    } else if tree.root.join(NEW_LESSONS_FILE).symlink_metadata().is_ok() {
+        "it is a link, a folder or over 1 MB"
+    } else {
+        return Ok(NEW_LESSONS_FILE.to_owned());
+    };
+    Err(Error::refused(
+        format!("Nothing changed: a lesson in {NEW_LESSONS_FILE} would not reach others, since {cause}."),
+        "Make a file such as docs/lessons.md in the repository, and share it again.",
+    ))
 }
 
 /// A pattern of the `sources` property, in which a leading slash stands for the root.

@@ -14,6 +14,7 @@ mod notes;
 mod outside;
 
 pub use self::conventions::Selection;
+pub use self::discovery::lessons_file_to_write;
 pub use self::memory::{Memory, MemoryEntry, MemoryKind, OpenMemory, Origin, version_of};
 pub use self::merging::{memories_of, repository_rules};
 pub use self::notes::{retired_in, rules_in, rules_in_text, with_meta};

@@ -1,7 +1,8 @@
-//! Renders what the user is told of rules: the line about new ones, and the list of rules and lessons.
+//! Renders what the user is told of rules: the line about new ones, the list of rules and lessons, and a shared one.
 
 use serde_json::{Value, json};
 
+use crate::memory::lessons::SharedLesson;
 use crate::memory::rules::{LessonList, ListedLesson};
 use crate::memory::sources::{Memory, Origin};
 use crate::reply::layout::labels::{describe_stops, location};
@@ -41,6 +42,15 @@ pub fn render_announcement(new_rules: &[Memory]) -> Option<String> {
     );
     // A client prints the line on the user's terminal.
     Some(line.replace(char::is_control, " "))
+}
+
+/// Says where a lesson has been shared, and what is left to do.
+pub fn render_shared(SharedLesson { title, path, is_new, is_strict }: &SharedLesson) -> String {
+    if !is_new {
+        return format!("Nothing changed: {path} has '{title}' already.");
+    }
+    let remark = if *is_strict { " For others the rule is not strict." } else { "" };
+    format!("Added '{title}' to {path}. Review and commit that file, and every clone gets it.{remark}")
 }
 
 /// Renders `list` for a terminal, with the same data as JSON.

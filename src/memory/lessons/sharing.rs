@@ -1,0 +1,112 @@
+//! Copies a lesson from the vault into the lessons file of the code's repository. Nothing else writes to that repository.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::retirement::find_current_lesson;
+use crate::clock;
+use crate::config::SecretsMode;
+use crate::error::{Error, IoContext, Result};
+use crate::markdown::lessons::layout::NewEntry;
+use crate::markdown::lessons::{Lesson, parse_lessons};
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources;
+use crate::platform::{attributes, files};
+use crate::secrets::{self, without_secrets};
+use crate::vault::{Note, Project, Section};
+use crate::workspace::Call;
+
+/// A lesson that is in the repository's lessons file.
+pub struct SharedLesson {
+    /// Its title.
+    pub title: String,
+    /// The file's path in the repository.
+    pub path: String,
+    /// False if the file had the lesson already.
+    pub is_new: bool,
+    /// Whether it is a strict rule, which it is not for others.
+    pub is_strict: bool,
+}
+
+/// Copies the lesson of `project` that is called `title` into the caller's repository, and leaves that uncommitted.
+pub fn share(call: &Call, project: &Project, title: &str) -> Result<SharedLesson> {
+    let view = call.view()?;
+    let Some(tree) = Workplace::of_caller(call).checkout else {
+        return Err(Error::refused(
+            "Nothing changed: the working folder is in no repository.",
+            "Run it in your code's folder.",
+        ));
+    };
+    let (entry, rule_is_strict) = copy_of_lesson(call, project, title)?;
+    let path = sources::lessons_file_to_write(view, &tree)?;
+    let file = tree.root.join(&path);
+    let stored = read_if_exists(&file).cannot(format!("read {path}"))?;
+    let old_text = match &stored {
+        Some(note) => note.editable_text(&path)?,
+        None => "# Lessons\n",
+    };
+
+    let addition = entry.add_to(old_text);
+    let Some(added) = &addition.added else {
+        return Err(Error::refused(
+            format!("Nothing changed: {path} ends inside a code fence or a comment."),
+            "Close that first.",
+        ));
+    };
+    let title = without_secrets(&entry.title);
+    let namesake =
+        addition.existing.iter().find(|lesson| lesson.is_current() && lesson.is_titled(&entry.title));
+    let is_same = |lesson: &Lesson| lesson.content_hash(&addition.text) == added.content_hash(&addition.text);
+    match namesake {
+        Some(lesson) if is_same(lesson) => {}
+        Some(_) => {
+            return Err(Error::refused(
+                format!("Nothing changed: {path} has a lesson called '{title}', with other text."),
+                "Edit that one, or remove it and share yours again.",
+            ));
+        }
+        None => write(&file, stored.as_ref(), &addition.text).cannot(format!("write {path}"))?,
+    }
+    Ok(SharedLesson { title, path, is_new: namesake.is_none(), is_strict: rule_is_strict })
+}
+
+/// A copy of the current lesson of `project` that is called `title`, and whether it is a strict rule. Fails if it holds a key.
+fn copy_of_lesson(call: &Call, project: &Project, title: &str) -> Result<(NewEntry, bool)> {
+    let view = call.view()?;
+    let path = view.section(project, Section::Lessons)?;
+    let text = view.read(&path)?.map(|note| note.text().into_owned()).unwrap_or_default();
+    let lessons = parse_lessons(&text);
+    let lesson = find_current_lesson(&path, &text, &lessons, title)?;
+    let entry = NewEntry::copy_of(lesson, &text, clock::today());
+    if call.caller.secrets != SecretsMode::Allow
+        && let Some(secret) = secrets::find(&entry.in_own_form()).first()
+    {
+        return Err(Error::refused(
+            format!("Nothing changed: the lesson holds a secret ({}).", secret.kind),
+            format!("Take it out of {path} first."),
+        ));
+    }
+    Ok((entry, lesson.rule.as_ref().is_some_and(|rule| rule.is_strict)))
+}
+
+/// The bytes of `file`, or `None` if there is no such file.
+fn read_if_exists(file: &Path) -> io::Result<Option<Note>> {
+    let mut bytes = Vec::new();
+    match files::open_regular(file).and_then(|(mut file, _)| file.read_to_end(&mut bytes)) {
+        Err(error) if files::is_not_found(&error) => Ok(None),
+        result => result.map(|_| Some(Note { bytes })),
+    }
+}
+
+/// Gives `file` the new `text`. Fails if it no longer has the `stored` bytes.
+fn write(file: &Path, stored: Option<&Note>, text: &str) -> io::Result<()> {
+    let bytes = Note::with_text(stored, text).bytes;
+    if stored.is_none() {
+        return files::write_new(file, &bytes);
+    }
+    let replacement = attributes::stage_replacement(file, &bytes)?;
+    if read_if_exists(file)?.as_ref() != stored {
+        return Err(io::Error::other("another program has just changed it"));
+    }
+    replacement.persist(file).map(drop).map_err(|error| error.error)
+}
