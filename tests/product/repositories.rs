@@ -373,3 +373,24 @@ fn a_lesson_is_not_shared_with_a_key_over_another_or_into_an_ignored_file() {
         assert_eq!(sandbox.git_in(&code, "status --porcelain --ignored"), "");
     }
 }
+
+#[test]
+fn doctor_counts_the_sources_and_names_what_it_skips() {
+    let (sandbox, code) = ledger(&format!(
+        "{UV_RULE}//- docs/adr/1.md\n{}//- docs/adr/net/2.md\n{}//- docs/adr/3.md\n{}//- .gitignore\ntasks\n//- tasks/lessons.md\nx\n",
+        adr("Accepted"),
+        adr("Withdrawn"),
+        "x".repeat(1_100_000),
+    ));
+    sandbox.put("10_projects/ledger/00-context.md", "---\nsources: hnadbook\n---\n");
+    assert_has(
+        &sandbox.run_in(&code, &["doctor"]).1,
+        &[
+            "repository: LESSONS.md has 1 rule\n",
+            "repository: docs/adr/ has 1 decision, 1 retired\n",
+            "ignored by git: tasks/lessons.md",
+            "1 MB a file: docs/adr/3.md",
+            "with hnadbook.",
+        ],
+    );
+}

@@ -1,11 +1,13 @@
 //! `doctor`: checks the setup, and gives the fix for whatever is wrong.
 //!
 //! Start with [`run`] in this file. Each check returns a `Diagnosis` from `diagnosis.rs`, which is printed as soon as it
-//! is known. `clients.rs` checks clients' settings, and `keys.rs` looks for keys in git.
+//! is known. `clients.rs` checks clients' settings, `keys.rs` looks for keys in git, and `sources.rs` lists the
+//! repository's own lessons and decisions.
 
 mod clients;
 mod diagnosis;
 mod keys;
+mod sources;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -19,14 +21,15 @@ use crate::config::{self, Config, SecretsMode};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Hint, IoContext, Result};
 use crate::git::{FileStatus, Repo};
+use crate::memory::sources::survey;
 use crate::platform::files;
 use crate::reply::status::health;
-use crate::reply::{Audience, counted};
+use crate::reply::{self, Audience, counted};
 use crate::setup::{Launch, inspect};
 use crate::vault::PRIVATE_FILE;
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
-use crate::workspace::{Indexing, OpenVault, Workspace};
+use crate::workspace::{Call, Caller, Indexing, OpenVault, Session, Workspace};
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
 const STALE_AGE: Duration = Duration::from_secs(30);
@@ -99,7 +102,10 @@ fn check_workspace(workspace: &Workspace, report: &mut DoctorReport) {
     report.add("settings", Fine(format!("valid ({})", config::config_file().display())));
     report.add_result("data folder", check_data_folder(&workspace.config.data_dir));
     match OpenVault::open(workspace) {
-        Ok(vault) => check_vault(&vault, &workspace.config, &deadline, report),
+        Ok(vault) => {
+            check_vault(&vault, &workspace.config, &deadline, report);
+            check_repository(workspace, &deadline, report);
+        }
         Err(error) => {
             let error = error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.");
             report.add_result("vault", Err(error));
@@ -140,6 +146,19 @@ fn check_vault(vault: &OpenVault, config: &Config, deadline: &Deadline, report: 
         "search by meaning",
         semantic_status.map(|status| Fine(health::render_semantic_status(&Ok(status), Audience::Terminal))),
     );
+}
+
+/// Lists the sources in the working folder's repository, if there is one.
+fn check_repository(workspace: &Workspace, deadline: &Deadline, report: &mut DoctorReport) {
+    let session = Session::default();
+    let caller = Caller::at_command_line(&workspace.config);
+    let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
+    // An error is ignored, because the checks of the vault have already reported its cause.
+    if let Ok(Some(survey)) = survey(&call) {
+        for diagnosis in sources::diagnose(&survey) {
+            report.add("repository", diagnosis);
+        }
+    }
 }
 
 /// Whether a model provider is reachable and lists the configured models. A provider that is not set up is fine.

@@ -116,6 +116,14 @@ pub(super) fn kind_in_folder(folder: &str) -> Option<SourceKind> {
     None
 }
 
+/// The outermost folder of lessons or decisions around the file at `path`, with a final slash. `path` itself if there is none.
+pub(super) fn collection_of(path: &str) -> String {
+    let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    folders
+        .find(|folder| kind_in_folder(folder).is_some())
+        .map_or(path.to_owned(), |folder| format!("{folder}/"))
+}
+
 /// Whether `folder` is the root, or a folder near it in which people keep logs or folders of lessons and decisions.
 pub(super) fn is_usual_folder(folder: &str) -> bool {
     let is_usual = |name: &str| LESSON_PARENTS.contains(&name) || USUAL_FOLDERS.contains(&name);
