@@ -60,6 +60,12 @@ impl InitCommand {
     }
 }
 
+/// Creates the vault that `config` names, and puts it in git.
+pub(super) fn make_vault(mut config: Config) -> Result<()> {
+    config.vault = make_or_adopt(&config.vault, &config)?;
+    set_up_git(&server::workspace_with_config(config))
+}
+
 /// Tells the user if an environment variable overrides the saved vault `root`, or else if `root` replaces a different
 /// `previous_vault`.
 fn print_effective_vault_note(root: &Path, previous_vault: Option<PathBuf>) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{doctor, output};
+use super::{doctor, init, output};
 use crate::clients::{Client, Permissions};
 use crate::config::{self, Config};
 use crate::error::{IoContext, Result};
@@ -58,7 +58,7 @@ impl SetupCommand {
         // Removal must work even if our own settings do not load, so it does not depend on them.
         let variables = if self.remove { BTreeMap::new() } else { config::locations_from_environment()? };
         let mut launch = Launch { variables, ..Launch::for_this_program()? };
-        let vault = if self.remove { None } else { Some(Config::load()?.vault) };
+        let config = if self.remove { None } else { Some(Config::load()?) };
         let clients = self.selected_clients();
         if clients.is_empty() {
             output::print_to_stderr(
@@ -66,9 +66,10 @@ impl SetupCommand {
             );
             return Ok(ExitCode::FAILURE);
         }
-        if !self.remove {
-            launch.program =
-                permanent_program_path(&Config::load()?, self.dry_run)?.to_string_lossy().into_owned();
+        let mut missing_vault = None;
+        if let Some(config) = config {
+            launch.program = permanent_program_path(&config, self.dry_run)?.to_string_lossy().into_owned();
+            missing_vault = self.make_default_vault(config)?;
         }
         let data_dir = Config::load().ok().map(|config| config.data_dir);
         let mut outcomes = Vec::new();
@@ -86,9 +87,7 @@ impl SetupCommand {
         if outcomes.iter().any(|outcome| outcome.has_changed) {
             output::print("\nRestart the clients for this to take effect.");
         }
-        if let Some(vault) = vault
-            && !vault.is_dir()
-        {
+        if let Some(vault) = missing_vault {
             output::print(&format!(
                 "There is no vault at {} yet. Make or adopt one with `hive-vault init <folder>`.",
                 vault.display()
@@ -96,6 +95,24 @@ impl SetupCommand {
         }
         let is_complete = outcomes.iter().all(|outcome| outcome.is_complete);
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    /// Creates the default vault if it is missing and no other is configured. Returns the path of a configured vault that
+    /// is missing, which may be on a disk that is not mounted.
+    fn make_default_vault(&self, config: Config) -> Result<Option<PathBuf>> {
+        if config.vault.is_dir() {
+            return Ok(None);
+        }
+        if config.vault != Config::default().vault || config.vault.is_symlink() || config.read_only {
+            return Ok(Some(config.vault));
+        }
+        if self.dry_run {
+            output::print(&format!("Would make the vault at {}.", config.vault.display()));
+        } else {
+            init::make_vault(config)?;
+        }
+        output::print("To use notes that you have instead, run `hive-vault init <folder>`.\n");
+        Ok(None)
     }
 
     /// The clients named on the command line, or every installed client if none is named.

@@ -77,3 +77,27 @@ fn sessions_that_write_first_at_once_share_one_project() {
     }
     assert_eq!(sandbox.committed("10_projects/ledger/90-lessons.md").matches("Lesson of").count(), 4);
 }
+
+#[test]
+fn setup_makes_the_default_vault_and_no_other() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.code_repo("ledger", "");
+    let unmounted = sandbox.home.join("disk/notes");
+    assert_has(
+        &sandbox.run(&["setup", "gemini", "--dry-run"], &[("VAULT_PATH", "")]).1,
+        &["Would make the vault"],
+    );
+    assert_has(
+        &sandbox.run(&["setup", "cursor"], &[("VAULT_PATH", unmounted.to_str().unwrap())]).1,
+        &["There is no vault"],
+    );
+    assert!(!sandbox.home.join("Projects").exists() && !unmounted.exists());
+
+    assert_eq!(sandbox.run(&["setup", "gemini"], &[("VAULT_PATH", "")]).0, 0);
+    let mut client =
+        sandbox.serve_with(&[("VAULT_PATH", ""), ("CLAUDE_PROJECT_DIR", code.to_str().unwrap())]);
+    assert_has(
+        &client.ok("capture_lesson", json!({ "title": "First", "solution": "x" })),
+        &["\"committed\": true"],
+    );
+}
