@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::{output, server};
 use crate::error::Result;
 use crate::import;
+use crate::memory::project::destination::named_or_current;
 use crate::reply::{Audience, Outcome};
 
 #[derive(clap::Args)]
@@ -13,9 +14,9 @@ pub struct ImportCommand {
     /// Markdown files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The project that gets them
+    /// The project that gets them [default: that of the working folder]
     #[arg(long, short, value_name = "NAME")]
-    project: String,
+    project: Option<String>,
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
@@ -25,10 +26,11 @@ impl ImportCommand {
     /// Imports the files, or previews the import with `--dry-run`, and prints the outcome.
     pub fn run(self) -> Result<ExitCode> {
         let imported = server::with_call(|call| {
+            let project = named_or_current(call, self.project.as_deref())?;
             if self.dry_run {
-                import::preview(call, &self.project, &self.paths)
+                import::preview(call, &project, &self.paths)
             } else {
-                import::import(call, &self.project, &self.paths)
+                import::import(call, &project, &self.paths)
             }
         })?;
         output::print_styled(&Outcome::Imported(imported).render(Audience::Terminal)?.text);

@@ -96,6 +96,8 @@ fn default_location(
 ) -> Result<CopyLocation> {
     let short_name = source.namer.short_name_of(&source.file);
     let (stem, extension) = short_name.rsplit_once('.').unwrap_or((&short_name, "md"));
+    // Only a file with a note's extension is a note in the vault.
+    let extension = if vault::is_note_name(&short_name) { extension } else { "md" };
     let stem = stem.split('/').map(vault::sanitize_name).collect::<Vec<_>>().join("/");
     let mut number = 1;
     loop {

@@ -20,19 +20,19 @@ pub enum ImportOutcome {
     Preview(ImportSummary),
 }
 
-/// Imports the Markdown files at `paths` into the project called `project`.
-pub fn import(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOutcome> {
-    let (project, sources) = prepare(call, project, paths)?;
+/// Imports the Markdown files at `paths` into `project`.
+pub fn import(call: &Call, project: &Project, paths: &[PathBuf]) -> Result<ImportOutcome> {
+    let sources = read_sources(call, paths)?;
     // An earlier run of this import may have been killed before its commit.
     commit_leftovers(call)?;
-    let (changes, summary) = plan(call, &project, &sources)?;
+    let (changes, summary) = plan(call, project, &sources)?;
     if changes.is_empty() {
         return Ok(ImportOutcome::NothingNew(summary));
     }
     let result = change_many(call, None, CommitMode::Now, |writer| {
         writer.apply(|| {
             // The vault may have changed before the lock was taken, so the plan is computed again.
-            let (changes, summary) = plan(&call.with_fresh_view(), &project, &sources)?;
+            let (changes, summary) = plan(&call.with_fresh_view(), project, &sources)?;
             Ok(PlannedEdit { changes, summary: Summary::Imported(summary) })
         })
     });
@@ -40,15 +40,14 @@ pub fn import(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOut
 }
 
 /// A dry run of [`import`].
-pub fn preview(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOutcome> {
-    let (project, sources) = prepare(call, project, paths)?;
-    let (_, summary) = plan(call, &project, &sources)?;
+pub fn preview(call: &Call, project: &Project, paths: &[PathBuf]) -> Result<ImportOutcome> {
+    let sources = read_sources(call, paths)?;
+    let (_, summary) = plan(call, project, &sources)?;
     Ok(ImportOutcome::Preview(summary))
 }
 
-/// Turns on the masking of secrets unless they are allowed, looks up the project, and reads the files at `paths`.
-fn prepare(call: &Call, project: &str, paths: &[PathBuf]) -> Result<(Project, SourceFiles)> {
+/// Turns on the masking of secrets unless they are allowed, and reads the files at `paths`.
+fn read_sources(call: &Call, paths: &[PathBuf]) -> Result<SourceFiles> {
     call.screening.mask_unless_allowed();
-    let view = call.view()?;
-    Ok((view.project(project)?, sources::read(view, paths)?))
+    sources::read(call.view()?, paths)
 }

@@ -32,7 +32,7 @@ pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::{DailyNote, TemplateSettings};
 pub use self::path::{NotePath, sanitize_name};
 pub use self::path_text::{
-    file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem,
+    file_name, folder_of, has_extension, is_markdown_name, is_note_name, is_under, may_hold_links, stem,
 };
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, META_SLUG, Project, Section, holds_lessons, loose_name};

@@ -34,6 +34,11 @@ pub fn is_note_name(path: &str) -> bool {
     has_extension(path, "md") || has_extension(path, "markdown")
 }
 
+/// Whether `path` names a Markdown file, also in the dialects of documentation sites and of Cursor's rules.
+pub fn is_markdown_name(path: &str) -> bool {
+    is_note_name(path) || has_extension(path, "mdx") || has_extension(path, "mdc")
+}
+
 /// Whether `path` names a note, a canvas or a base: the files whose links are updated after a move.
 pub fn may_hold_links(path: &str) -> bool {
     is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "base")

@@ -134,6 +134,12 @@ pub enum SkipReason {
     Private,
     /// The file is a symbolic link in an imported folder.
     IsLink,
+    /// The file is of another type.
+    NotMarkdown,
+    /// The file or folder is hidden, or git ignores it.
+    HiddenOrIgnored,
+    /// The file is included by another, and is not in that one's repository.
+    OutsideRepository,
     /// The file exceeds the size limit for notes.
     TooLarge,
     /// The file's bytes cannot be decoded as text.

@@ -237,3 +237,43 @@ fn what_the_repository_keeps_out_of_git_is_not_imported_with_its_folder() {
         "10_projects/shop/imported/shop/docs/guide.md\n"
     );
 }
+
+#[test]
+fn includes_are_followed_within_the_repository_and_the_rest_is_named() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.checkout(
+        "ledger",
+        "https://example.com/acme/ledger",
+        "//- CLAUDE.md\n@AGENTS.md\n@~/diary.md @../diary.md @local.md @package.json @gone.md\nAsk @ada, not `@code.md`.\n\
+         //- AGENTS.md\nSee @docs/style.mdx.\n//- docs/style.mdx\nIndent with tabs. @../CLAUDE.md\n//- code.md\nUnwanted\n\
+         //- .gitignore\nlocal*\n//- local.md\nUnwanted\n//- package.json\nUnwanted\n\
+         //- .cursor/rules/api.mdc\nPage by cursor.\n//- .cursor/rules/notes.txt\nUnwanted\n//- .cursor/rules/local.mdc\nUnwanted\n",
+    );
+    sandbox.put("../home/diary.md", "Unwanted");
+    let paths = ["CLAUDE.md", ".cursor/rules"].map(|path| code.join(path).display().to_string());
+    let (_, said) = sandbox.run_in(&code, &["import", &paths[0], &paths[1]]);
+    assert_has(
+        &said,
+        &[
+            "Imported 4 notes into ledger",
+            "@~/diary.md in acme/ledger/CLAUDE.md: An include is followed only",
+            "@../diary.md in",
+            "@local.md in acme/ledger/CLAUDE.md: It is hidden, or ignored",
+            "@package.json in",
+            "@gone.md in",
+            "rules/notes.txt: It is not Markdown",
+            "rules/local.mdc: It is hidden, or ignored",
+        ],
+    );
+    assert!(!said.contains("@ada"));
+    assert_has(
+        &sandbox.committed("10_projects/ledger/imported/ledger/docs/style.md"),
+        &["Indent with tabs."],
+    );
+    let history = sandbox.git("log -p");
+    assert!(history.contains("Page by cursor.") && !history.contains("Unwanted"));
+    assert_has(
+        &sandbox.run_in(&code, &["import", &paths[0]]).1,
+        &["Unchanged since the last import: 3 files"],
+    );
+}

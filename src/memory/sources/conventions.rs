@@ -1,6 +1,6 @@
 //! Tells from a file's path whether it holds lessons or decisions, by the names that people and tools give such files.
 
-use crate::vault::{file_name, folder_of, has_extension, is_note_name};
+use crate::vault::{file_name, folder_of};
 
 /// The words in the name of a folder or a log of decisions, such as `architecture-decision-records`.
 const DECISION_WORDS: &str = "adr adrs decision decisions decisionlog architecture architectural design key log record records tech technical";
@@ -73,11 +73,6 @@ impl Selection {
     pub(super) fn includes(self, kind: SourceKind) -> bool {
         self == Self::All || !(kind.holds_decisions() || kind == SourceKind::Unmarked)
     }
-}
-
-/// Whether `path` names a Markdown file, also in the dialects of documentation sites and of Cursor's rules.
-pub(super) fn is_markdown(path: &str) -> bool {
-    is_note_name(path) || has_extension(path, "mdx") || has_extension(path, "mdc")
 }
 
 /// What the Markdown file at `path` holds by convention. `path` is relative to a repository's root or a project's folder.

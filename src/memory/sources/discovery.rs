@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::conventions::{self, Selection, SourceKind, is_markdown};
+use super::conventions::{self, Selection, SourceKind};
 use crate::error::{Error, Result};
 use crate::git::{IgnoreCheck, WorkTree};
 use crate::platform::files::{self, Stamp, with_slashes};
 use crate::text::citation::Citation;
-use crate::vault::{derived, folder_of, is_under};
+use crate::vault::{derived, folder_of, is_markdown_name, is_under};
 use crate::workspace::View;
 
 /// The most files of lessons, and the most of decisions.
@@ -142,7 +142,10 @@ fn read_adr_folder(root: &Path) -> Option<String> {
 impl SourceFinder<'_> {
     /// What the file at `path` holds, or `None` if it is no source.
     fn kind_of(&self, path: &str) -> Option<SourceKind> {
-        if !is_markdown(path) || path.contains(char::is_control) || path.split('/').any(|name| name == "..") {
+        if !is_markdown_name(path)
+            || path.contains(char::is_control)
+            || path.split('/').any(|name| name == "..")
+        {
             return None;
         }
         let by_convention = conventions::kind_of_file(path);
@@ -168,7 +171,7 @@ impl SourceFinder<'_> {
         let version = derived::hash_of(&(stamp, patterns, &self.adr_folder));
         let version = stamp.is_settled(SystemTime::now()).then_some(version);
         let list = || {
-            let paths = self.tree.tracked_files(is_markdown)?;
+            let paths = self.tree.tracked_files(is_markdown_name)?;
             let sources = paths.into_iter().filter_map(|path| Some((self.kind_of(&path)?, path)));
             Some(sources.take(MAX_NAMES).collect::<Vec<_>>())
         };
@@ -304,7 +307,7 @@ impl SourceFinder<'_> {
             if candidates.contains_key(&target_path) {
                 return Ok(None);
             }
-            if !is_markdown(&target_path)
+            if !is_markdown_name(&target_path)
                 || self.is_in_vault(&target)
                 || self.ignore_check.is_ignored(&target_path)
             {

@@ -69,6 +69,11 @@ fn describe_skip_reason(reason: &SkipReason) -> &str {
         }
         SkipReason::Private => "A rule in .hiveprivate covers its place.",
         SkipReason::IsLink => "It is a symbolic link. Import it by name.",
+        SkipReason::NotMarkdown => "It is not Markdown.",
+        SkipReason::HiddenOrIgnored => "It is hidden, or ignored by git. Import it by name.",
+        SkipReason::OutsideRepository => {
+            "An include is followed only within its repository. Import it by name."
+        }
         SkipReason::TooLarge => "It is over the limit of 10 MB a note. Split it.",
         SkipReason::NotText => "It is not valid UTF-8. Save it as that.",
         SkipReason::Unreadable(cause) => cause,
