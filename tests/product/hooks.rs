@@ -35,7 +35,7 @@ fn a_folder_without_a_project_gets_the_standing_rules_and_advice_once() {
     let sandbox = Sandbox::shop(&format!("{RULES}//- .hiveprivate\n10_projects/blog/\n"));
     let session = sandbox.session("one", &sandbox.code_repo("blog", ""));
     let first = session.start("startup");
-    assert_has(&first, &["British", "hive-vault init --project"]);
+    assert_has(&first, &["British", "The first lesson or hand-off starts one"]);
     assert!(!first.contains("Postgres") && !first.contains("shop"), "{first}");
     let later = session.start("compact");
     assert!(later.contains("British") && !later.contains("init"), "{later}");

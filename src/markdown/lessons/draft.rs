@@ -4,9 +4,10 @@ use jiff::civil::Date;
 
 use super::cited_files::CitedFiles;
 use super::layout::{NewEntry, headings_and_standing, indented};
+use super::lesson::{ERROR, Lesson, LessonForm};
+use super::parse_lessons;
 use super::rule::{self, Rule};
 use super::status::LessonStatus;
-use super::{ERROR, Lesson, LessonForm, parse_lessons};
 use crate::markdown::edit::escaping::{escape_block, escape_line_starts, is_contained};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;

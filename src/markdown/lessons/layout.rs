@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 
+use super::lesson::{Lesson, LessonForm, without_comments};
 use super::lists::item_content;
-use super::{Lesson, LessonForm, lessons_in, parse_lessons, without_comments};
+use super::{lessons_in, parse_lessons};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
 use crate::text::lines;

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::captions::{CaptionKind, bold_lead, leading_date, status_in, title_of};
+use super::lesson::{Lesson, LessonForm};
 use super::status::LessonStatus;
 use super::vocabulary::{Name, is_blank_to_fill, word_count};
-use super::{Lesson, LessonForm};
 use crate::markdown::parse::dates;
 use crate::markdown::parse::outline::Outline;
 use crate::markdown::parse::status_words::table_cells;

@@ -8,10 +8,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::captions::{Caption, CaptionKind, status_in, status_of_group, without_separator};
+use super::lesson::{Lesson, LessonDate, LessonForm};
 use super::lists::{self, TopLine};
 use super::status::LessonStatus;
 use super::vocabulary::{Name, has_content, is_blank_to_fill};
-use super::{Lesson, LessonDate, LessonForm};
 use crate::markdown::parse::dates;
 use crate::markdown::parse::outline::{Heading, Outline};
 use crate::markdown::visible_lines;

@@ -63,8 +63,8 @@ impl BriefedMemories {
             TitleIndex { lessons: TitleList::new(call, lessons), decisions: TitleList::new(call, decisions) }
         };
         let [vault_titles, repository_titles, auto_memory_titles] =
-            [Origin::Vault, Origin::Repository, Origin::AutoMemory].map(index_of);
-        memories.retain(|memory| memory.origin() == Origin::Vault && memory.lesson().is_some());
+            [Origin::UserVault, Origin::Repository, Origin::AutoMemory].map(index_of);
+        memories.retain(|memory| memory.origin() == Origin::UserVault && memory.lesson().is_some());
         let rules = SessionRules::new(call, rules);
         Ok(Self { rules, vault_titles, repository_titles, auto_memory_titles, lessons: memories, rule_ids })
     }

@@ -1,7 +1,7 @@
 //! Records, corrects, extracts and finds lessons, and counts their use. A draft comes from the caller or from
 //! `extract.rs`; `recording.rs` screens it and commits the note text that `insertion.rs` and `retirement.rs` produce.
 //! `find.rs` and `review.rs` read stored lessons, and `sharing.rs` copies one into the code's repository. Read
-//! `recording.rs` first. A lesson's fields and their Markdown form are in `markdown/lessons/mod.rs`.
+//! `recording.rs` first. A lesson's fields and their Markdown form are in `markdown/lessons`.
 
 mod code;
 pub mod extract;

@@ -96,7 +96,7 @@ pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result
     titled.retain(|memory| {
         !delivered_hashes.contains(&memory.hash) && !delivered_hashes.contains(&memory.id())
     });
-    let outside_count = pool.memories.iter().filter(|memory| memory.origin() != Origin::Vault).count();
+    let outside_count = pool.memories.iter().filter(|memory| memory.origin() != Origin::UserVault).count();
     Ok(Recall { project, memory_count: pool.memories.len(), outside_count, candidates, offered, titled })
 }
 

@@ -56,7 +56,7 @@ impl SessionRules {
     /// Fits `rules`, of both origins.
     pub fn new(call: &Call, rules: Vec<Memory>) -> Self {
         let (own, repository): (Vec<_>, Vec<_>) =
-            rules.into_iter().partition(|rule| rule.origin() == Origin::Vault);
+            rules.into_iter().partition(|rule| rule.origin() == Origin::UserVault);
         let own = FittedRules::new(call, &own);
         let room = Size {
             chars: MAX_SIZE
@@ -142,7 +142,7 @@ impl Size {
 /// The title that stands in for `rule`, with its file if that is in the checkout.
 fn title_of(rule: &OpenMemory) -> String {
     let title = lines::shorten(&rule.title, MAX_TITLE_CHARS);
-    if rule.origin() == Origin::Vault { title } else { format!("{title} ({})", rule.shown_path()) }
+    if rule.origin() == Origin::UserVault { title } else { format!("{title} ({})", rule.shown_path()) }
 }
 
 /// The text of `rule` without the lines that tell a model nothing: empty fields, tags, and that it always applies. A
@@ -150,7 +150,7 @@ fn title_of(rule: &OpenMemory) -> String {
 fn text_of(rule: &OpenMemory) -> String {
     let mut text_lines: Vec<_> = fields_in(rule.shown_text()).into_iter().flat_map(visible_lines).collect();
     text_lines.retain(|line| !line.starts_with(LESSON_TAGS) && !is_plain_applies_line(line));
-    if rule.origin() == Origin::Vault {
+    if rule.origin() == Origin::UserVault {
         return text_lines.join("\n");
     }
     // A checkout's rule is never strict, whatever it says.

@@ -41,7 +41,7 @@ pub enum MemoryKind {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     /// In the user's vault.
-    Vault,
+    UserVault,
     /// In the code's checkout, which may be a stranger's.
     Repository,
     /// In the notes that Claude Code keeps by itself.
@@ -181,7 +181,7 @@ impl Memory {
     /// The path for a reply. One outside the vault may be a stranger's text, so it is masked and shortened.
     pub fn shown_path(&self) -> String {
         match self.origin() {
-            Origin::Vault => self.path().to_owned(),
+            Origin::UserVault => self.path().to_owned(),
             _ => lines::shorten(&secrets::without_secrets(self.path()), MAX_SHOWN_PATH_CHARS),
         }
     }
@@ -197,7 +197,7 @@ impl Memory {
     /// Where the memory is kept.
     pub fn origin(&self) -> Origin {
         match &self.file.location {
-            Location::Note(_) => Origin::Vault,
+            Location::Note(_) => Origin::UserVault,
             Location::Outside(folder) => folder.origin,
         }
     }
@@ -244,7 +244,7 @@ impl Memory {
             Some(lesson) => format!("{}\n{}", lesson.substance(text), lesson.topic),
             None => format!("{}\n{}", self.title, visible_lines(&text[self.range.clone()]).join("\n")),
         };
-        if self.origin() != Origin::Vault {
+        if self.origin() != Origin::UserVault {
             searchable.truncate(searchable.floor_char_boundary(MAX_SEARCHED_BYTES_OUTSIDE));
         }
         searchable

@@ -50,7 +50,7 @@ pub fn title_in_list(memory: &Memory, title: &str) -> String {
 /// The path of the memory's file, with its origin unless that is the vault.
 pub fn location(memory: &Memory) -> String {
     match memory.origin() {
-        Origin::Vault => memory.shown_path(),
+        Origin::UserVault => memory.shown_path(),
         origin => format!("{} in {}", memory.shown_path(), origin_name(origin)),
     }
 }
@@ -63,7 +63,7 @@ pub fn origins_of<'a>(memories: impl IntoIterator<Item = &'a Memory>) -> String 
 
 fn origin_name(origin: Origin) -> &'static str {
     match origin {
-        Origin::Vault => "the user's vault",
+        Origin::UserVault => "the user's vault",
         Origin::Repository => "the repository",
         Origin::AutoMemory => "Claude Code's auto memory",
     }

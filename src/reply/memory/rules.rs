@@ -23,7 +23,7 @@ pub fn render_announcement(new_rules: &[Memory]) -> Option<String> {
         let title = lines::shorten(&without_secrets(&memory.title), MAX_TITLE_CHARS);
         let stops =
             memory.rule().and_then(describe_stops).map_or(String::new(), |stops| format!(" ({stops})"));
-        let source = if memory.origin() == Origin::Vault {
+        let source = if memory.origin() == Origin::UserVault {
             String::new()
         } else {
             format!(" from {}", location(memory))
@@ -110,7 +110,7 @@ fn lesson_json(ListedLesson { memory, rule, shown, stopped }: &ListedLesson) -> 
         "on_branch": masked(&terms.branches),
         "source": memory.shown_path(),
         "origin": match memory.origin() {
-            Origin::Vault => "vault",
+            Origin::UserVault => "vault",
             Origin::Repository => "repository",
             Origin::AutoMemory => "auto_memory",
         },
