@@ -125,6 +125,14 @@ pub fn change_many(
     await_commit(call, applied, origin, commit)
 }
 
+/// Runs `look` under the write lock, so that it sees no half of another process's change.
+pub fn between_changes<T>(call: &Call, look: impl FnOnce() -> T) -> Result<T> {
+    let config = &call.workspace.config;
+    config.check_writable()?;
+    let _lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
+    Ok(look())
+}
+
 /// The change that an earlier call made with this call's idempotency key, if there was one.
 pub fn earlier_change(call: &Call) -> Result<Option<ChangeResult>> {
     if !call.is_repeat() {

@@ -7,6 +7,7 @@ use crate::git::RemoteName;
 use crate::notes::content::new_note;
 use crate::secrets::without_secrets;
 use crate::vault::{Freshness, META_SLUG, Project, Section, file_name, loose_name, sanitize_name};
+use crate::workspace::change::between_changes;
 use crate::workspace::{Call, NewProject, View};
 
 /// The highest number that is put after a name that is taken.
@@ -24,22 +25,26 @@ pub fn named_or_current(call: &Call, name: Option<&str>) -> Result<Project> {
         Err(error) if error.kind == ErrorKind::Missing => error,
         Err(error) => return Err(error),
     };
-    let mut workplace = Workplace::of_caller(call);
-    if workplace.project.is_none() {
-        // The cached list may lack a project that was made a moment ago, which must not get a twin.
-        workplace = Workplace::of_caller_with(call, Freshness::Listed);
+    let workplace = Workplace::of_caller(call);
+    let project = match workplace.project {
+        Some(project) => Some(project),
+        // Another session may be starting the project right now, and it must not get a twin.
+        None if workplace.checkout.is_some() => between_changes(call, || current_or_new(call))?,
+        None => None,
+    };
+    let is_meant =
+        |project: &Project| name.is_none_or(|name| loose_name(name.trim()) == loose_name(&project.slug));
+    project.filter(is_meant).ok_or(not_found)
+}
+
+/// The project of the caller's working folder, by a fresh listing. If there is none, a new one that `call` then starts.
+fn current_or_new(call: &Call) -> Option<Project> {
+    let workplace = Workplace::of_caller_with(call, Freshness::Listed);
+    if workplace.project.is_some() {
+        return workplace.project;
     }
-    match (workplace.project, workplace.working_folder) {
-        (Some(project), _) if name.is_none() => Ok(project),
-        (None, Some(folder)) => {
-            let is_wanted = |new: &NewProject| {
-                name.is_none_or(|name| loose_name(name.trim()) == loose_name(&new.project.slug))
-            };
-            let new = plan_project(call.view()?, &folder).filter(is_wanted).ok_or(not_found)?;
-            Ok(call.new_project.get_or_init(|| new).project.clone())
-        }
-        _ => Err(not_found),
-    }
+    let new = plan_project(call.view().ok()?, &workplace.working_folder?)?;
+    Some(call.new_project.get_or_init(|| new).project.clone())
 }
 
 /// The project whose lessons a call changes, as [`named_or_current`] finds it. `_meta` need not exist yet.
