@@ -1,5 +1,5 @@
-//! Times a whole hook process in a small vault and a large one, and among few lessons and many, beside
-//! the quickest thing that the program can do.
+//! Times a whole hook process in a small vault and a large one, among few lessons and many, and in a small checkout and a
+//! large one, beside the quickest thing that the program can do.
 #![expect(clippy::disallowed_methods, reason = "benchmarks start the program and git themselves")]
 
 #[expect(dead_code, reason = "the other benchmarks use the rest")]
@@ -66,16 +66,15 @@ const CASES: [(&str, Case); 9] = [
     }),
 ];
 
+/// Made-up words. A word's rank is drawn so that a few are common and most are rare, as in prose.
+fn made_up_prose(random: &mut fastrand::Rng, words: usize) -> String {
+    (0..words).map(|_| format!("w{:06}", 4000_f64.powf(random.f64()) as u32)).collect::<Vec<_>>().join(" ")
+}
+
 /// Lessons of about 900 bytes in made-up words, a tenth of them rules with a pattern.
 fn made_up_lessons(count: usize) -> String {
     let mut random = fastrand::Rng::with_seed(1);
-    // A word's rank is drawn so that a few are common and most are rare, as in prose.
-    let mut prose = |words: usize| {
-        (0..words)
-            .map(|_| format!("w{:06}", 4000_f64.powf(random.f64()) as u32))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
+    let mut prose = |words| made_up_prose(&mut random, words);
     let mut text = String::new();
     for number in 0..count {
         text += &format!(
@@ -101,7 +100,56 @@ fn setting((notes, lesson_count): (usize, usize)) -> Setting {
     Setting { sandbox, code }
 }
 
+/// An empty vault, and a checkout with 500 ADRs of about 5 KB and `file_count` other files.
+fn checkout_setting(file_count: usize) -> Setting {
+    let sandbox = Sandbox::shop("");
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut fixture =
+        "//- docs/adr/0500.md\n# The gateway bans the eighth attempt\n## Decision\nStop after seven.\n"
+            .to_owned();
+    for number in 0..499 {
+        let [title, context, decision] = [5, 500, 120].map(|words| made_up_prose(&mut random, words));
+        fixture += &format!(
+            "//- docs/adr/{number:04}.md\n# {title}\n## Context\n{context}\n## Decision\n{decision}\n"
+        );
+    }
+    for number in 0..file_count {
+        fixture += &format!("//- src/package-{}/module-{number}.py\n", number / 100);
+    }
+    let code = sandbox.checkout("ledger", "", &fixture);
+    Setting { sandbox, code }
+}
+
+/// Prints what a prompt costs in a checkout of 100 files and in one of 100,000: the first time, and then as a median.
+fn time_checkouts() {
+    let settings = [100, 100_000].map(checkout_setting);
+    let mut times = [Vec::new(), Vec::new()];
+    for round in 0..=ROUNDS {
+        for (setting, samples) in settings.iter().zip(&mut times) {
+            let started = Instant::now();
+            let session = setting.sandbox.session(&format!("session-{round}"), &setting.code);
+            assert_has(&session.prompt("Why does the gateway ban an eighth attempt?"), &["seven"]);
+            samples.push(started.elapsed().as_secs_f64() * 1e3);
+        }
+    }
+    println!("\n| a prompt among 500 ADRs | 100 files, ms | 100,000 files, ms | ratio |\n|---|---|---|---|");
+    for (label, [small, large]) in [("the first", [times[0][0], times[1][0]]), ("later", times.map(median))] {
+        println!("| {label} | {small:.1} | {large:.1} | {:.1}× |", large / small);
+    }
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
 fn main() {
+    time_vaults();
+    time_checkouts();
+}
+
+/// Prints what each event costs, and how that grows with the lessons and the notes.
+fn time_vaults() {
     let settings = SIZES.map(setting);
     let mut times = CASES.map(|_| SIZES.map(|_| Vec::new()));
     // The first start announces the rules, which a later stop would otherwise do.
@@ -118,12 +166,7 @@ fn main() {
             }
         }
     }
-    let medians = times.map(|by_size| {
-        by_size.map(|mut samples| {
-            samples.sort_by(f64::total_cmp);
-            samples[ROUNDS / 2]
-        })
-    });
+    let medians = times.map(|by_size| by_size.map(median));
     println!("| | ms | to `--version` | ten times the lessons | thirty times the notes |");
     println!("|---|---|---|---|---|");
     for ((label, _), [base, many_lessons, many_notes]) in CASES.iter().zip(medians) {
