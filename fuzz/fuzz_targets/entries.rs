@@ -2,7 +2,7 @@
 #![no_main]
 
 use hive_vault_fuzz::markdown::document::note_status::NoteStatus;
-use hive_vault_fuzz::markdown::lessons::{draft, fields_in, lessons_in, role_of};
+use hive_vault_fuzz::markdown::lessons::{draft, fields_in, lessons_in};
 use hive_vault_fuzz::markdown::parse::outline::Syntax;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -13,9 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(previous_end <= lesson.range.start && lesson.range.start <= lesson.range.end);
         previous_end = lesson.range.end;
         lesson.substance(text);
-        for field in fields_in(&text[lesson.body()]) {
-            role_of(field);
-        }
+        fields_in(&text[lesson.body()]);
     }
 
     let drafted = draft::LessonDraft { title: "Quote every path".into(), solution: "Do.".into(), ..Default::default() };

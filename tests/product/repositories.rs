@@ -26,7 +26,7 @@ fn ledger(fixture: &str) -> (Sandbox, PathBuf) {
 #[test]
 fn a_fresh_clone_knows_its_decisions_and_nothing_is_written() {
     let (sandbox, code) = ledger(&format!(
-        "//- docs/adr/0003-invoices.md\n{}//- docs/adr/template.md\n# Blank\n",
+        "//- docs/adr/0003-invoices.md\n{}//- docs/adr/template.md\n# Blank\n//- docs/adr/0004.md\n",
         adr("Accepted")
     ));
     let briefing = sandbox.session("a", &code).start("startup");
@@ -393,4 +393,17 @@ fn doctor_counts_the_sources_and_names_what_it_skips() {
             "with hnadbook.",
         ],
     );
+}
+
+#[test]
+fn a_long_write_up_is_cut_to_its_problem_and_its_solution() {
+    let filler: String = (0..30)
+        .map(|number| format!("## Attempt {number}\nThat did not help at all, as the log shows.\n"))
+        .collect();
+    let (sandbox, code) = ledger(&format!(
+        "//- docs/solutions/cents.md\n# Invoice exports lose cents\n## Problem\nRounding each row drifts.\n{filler}\
+         ## Solution\n### Totals\nAdd first. Then round the total once.\n## Related\n- A link\n"
+    ));
+    let said = sandbox.session("a", &code).prompt("why do invoice exports lose cents?");
+    assert_has(&said, &["each row drifts.", "Then round the total once."]);
 }

@@ -36,18 +36,40 @@ pub fn context_in(body: &str) -> &str {
 
 /// Splits a lesson's `body` before each subheading and each label, such as `**Problem:**`. Empty fields are left out.
 pub fn fields_in(body: &str) -> Vec<&str> {
+    fields_with_roles(body).into_iter().map(|(field, _)| field).collect()
+}
+
+/// The fields of [`fields_in`], each with the role that its label gives it. All that stands under a heading such as
+/// `Solution` is advice.
+pub fn fields_with_roles(body: &str) -> Vec<(&str, FieldRole)> {
     let mut fields = Vec::new();
     let mut start = 0;
+    let mut role = FieldRole::Background;
+    let mut advice_level = None;
     let mut is_in_code = false;
     for line in lines::of(body) {
         is_in_code ^= line.text.trim_start().starts_with("```");
-        if split_bold_label(line.text).is_some() || (!is_in_code && part_name(line.text).is_some()) {
-            fields.push(&body[start..line.start]);
-            start = line.start;
+        let name = if is_in_code { None } else { part_name(line.text) };
+        if name.is_none() && split_bold_label(line.text).is_none() {
+            continue;
         }
+        fields.push((&body[start..line.start], role));
+        start = line.start;
+        let name = name.unwrap_or_default();
+        let level = line.text.len() - line.text.trim_start_matches('#').len();
+        if level > 0 && advice_level.is_none_or(|outer| level <= outer) {
+            advice_level = name.is_advice().then_some(level);
+        }
+        role = if name.is_metadata() {
+            FieldRole::Metadata
+        } else if name.is_advice() || advice_level.is_some() {
+            FieldRole::Advice
+        } else {
+            FieldRole::Background
+        };
     }
-    fields.push(&body[start..]);
-    fields.retain(|field| match visible_lines(field).as_slice() {
+    fields.push((&body[start..], role));
+    fields.retain(|(field, _)| match visible_lines(field).as_slice() {
         [] => false,
         [only_line] => !only_line.ends_with(":**") && !only_line.starts_with("##"),
         _ => true,
@@ -71,17 +93,8 @@ pub enum FieldRole {
     Advice,
     /// It says what happened, or why.
     Background,
-    /// It gives a date, an author or the like.
+    /// It gives a date, an author, links or the like.
     Metadata,
-}
-
-/// The role of a `field` from [`fields_in`], by its label.
-pub fn role_of(field: &str) -> FieldRole {
-    match part_name(lines::starting_at(field, 0).text) {
-        Some(name) if name.is_advice() => FieldRole::Advice,
-        Some(name) if name.is_metadata() => FieldRole::Metadata,
-        _ => FieldRole::Background,
-    }
 }
 
 /// The index of the lesson that the status of the lesson at `index` names as its successor. A correction may keep the
@@ -157,7 +170,7 @@ pub fn is_log(text: &str, outline: &Outline, lessons: &[Lesson]) -> bool {
         .is_some_and(|title| title.level == 1 && captions::Caption::parse(&title.text).date.is_some());
     let stands_alone = |lesson: &&Lesson| {
         (lesson.date.is_some() && !has_dated_title)
-            || fields_in(&text[lesson.body()]).into_iter().any(|field| role_of(field) == FieldRole::Advice)
+            || fields_with_roles(&text[lesson.body()]).iter().any(|(_, role)| *role == FieldRole::Advice)
     };
     !has_own_parts && lessons.len() > 1 && 2 * lessons.iter().filter(stands_alone).count() > lessons.len()
 }

@@ -33,8 +33,7 @@ const GUIDE_NAMES: &str = "about|about this file|content|convention|index|instru
 /// The names of the parts that state what an entry is about, best first.
 const TITLE_PARTS: [&str; 7] = ["title", "summary", "decision", "lesson", "learning", "rule", "mistake"];
 /// The names of the parts that say nothing of an entry's subject.
-const METADATA_PARTS: &str =
-    "applie area author date decider file logged metadata owner priority severity source statu tag time";
+const METADATA_PARTS: &str = "applie area author date decider file link logged metadata owner priority reference related severity source statu tag time";
 /// The words in the names of the parts that say what to do.
 const ADVICE_WORDS: &str = "action correction decision fix fixe instead lesson outcome prevention resolution rule solution takeaway workaround";
 /// The most words in a stock name.

@@ -225,7 +225,13 @@ impl FileParser<'_> {
     fn single_entry(&self, kind: SourceKind, remark: Option<&str>) -> Option<MemoryEntry> {
         let (title, body_start) = self.title_and_body_start();
         let body = body_start..self.text.len();
-        if kind == SourceKind::Unmarked || is_template_title(title) || is_index(&self.text[body.clone()]) {
+        let is_empty = self.text[self.syntax.frontmatter.body_start..].trim().is_empty()
+            && title == conventions::stem_of(self.path);
+        if kind == SourceKind::Unmarked
+            || is_empty
+            || is_template_title(title)
+            || is_index(&self.text[body.clone()])
+        {
             return None;
         }
         // A solved problem lists its errors among its properties.

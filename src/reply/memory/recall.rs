@@ -1,7 +1,9 @@
 //! Renders the memories that a hook offers. The text states facts with their source and gives no orders, since a client
 //! may take orders for an attack.
 
-use crate::markdown::lessons::{FieldRole, fields_in, role_of};
+use std::collections::BTreeMap;
+
+use crate::markdown::lessons::{FieldRole, fields_in, fields_with_roles};
 use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
 use crate::memory::lessons::ShownMemory;
@@ -26,6 +28,8 @@ const BEST_MEMORY_WEIGHT: usize = 3;
 const SEPARATOR: &str = "\n\n";
 /// A field that says what to do may grow this many times as long as another.
 const ADVICE_WEIGHT: usize = 3;
+/// This many fields of each role get a sentence before any field gets two.
+const LEADING_FIELDS: usize = 2;
 /// The least by which a quote that is too long is cut at a time, which bounds the number of attempts.
 const MIN_REFIT_CHARS: usize = 40;
 
@@ -149,8 +153,10 @@ fn fit_fields(text: &str, budget: usize) -> String {
     if full_text.chars().count() <= budget {
         return full_text;
     }
-    let fields: Vec<_> =
-        fields_in(text).into_iter().map(|field| (Prose::parse(field, budget), role_of(field))).collect();
+    let fields: Vec<_> = fields_with_roles(text)
+        .into_iter()
+        .map(|(field, role)| (Prose::parse(field, budget), role))
+        .collect();
     let lengths = allot_lengths(&fields, budget.saturating_sub(CUT_MARK.len()));
     let mut excerpts = Vec::new();
     for ((field, _), length) in fields.iter().zip(lengths) {
@@ -168,15 +174,20 @@ fn fit_fields(text: &str, budget: usize) -> String {
 /// nothing. The excerpts grow a sentence at a time, so that a long problem does not push out its solution.
 fn allot_lengths(fields: &[(Prose, FieldRole)], mut budget: usize) -> Vec<Option<usize>> {
     let mut growth_steps = Vec::new();
+    let mut counts_by_role = BTreeMap::<_, usize>::new();
     for (field_index, (field, role)) in fields.iter().enumerate() {
+        let rank = counts_by_role.entry(*role).or_default();
+        *rank += 1;
         for (sentence_index, length) in field.excerpt_lengths().enumerate() {
-            let is_later_sentence = sentence_index > 0;
+            let is_optional = sentence_index > 0 || *rank > LEADING_FIELDS;
             let cost = if *role == FieldRole::Advice { length } else { length * ADVICE_WEIGHT };
-            growth_steps.push(((*role == FieldRole::Metadata, is_later_sentence, cost), length, field_index));
+            // A long document's later sections matter less than its first ones.
+            let cost = cost * rank.saturating_sub(LEADING_FIELDS - 1).max(1);
+            growth_steps.push(((*role == FieldRole::Metadata, is_optional, cost), length, field_index));
         }
     }
-    // Metadata comes last, and every other field's first sentence before any later one. Apart from that, the cheapest
-    // excerpts come first.
+    // The first sentences of the leading fields come first, and metadata last. Apart from that, the cheapest excerpts come
+    // first.
     growth_steps.sort_unstable();
 
     let with_line_break = |length: usize| length + 1;
