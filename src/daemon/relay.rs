@@ -83,7 +83,7 @@ impl Relay {
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},
             "io.modelcontextprotocol/clientInfo": { "name": "hive-vault relay", "version": env!("CARGO_PKG_VERSION") },
-            meta::CLIENT: self.client,
+            meta::CLIENT_ID: self.client,
             meta::KEY: call.key,
             meta::CALLER: call.caller,
             meta::EXPIRES: call.expires,

@@ -87,11 +87,11 @@ impl Server {
     /// The session that records what the request's client has read. Over HTTP, a request outside any MCP session
     /// names its client, and gets the session that is shared under that name.
     fn session_of(&self, context: &CallContext) -> Arc<Session> {
-        if !self.serves_many_clients {
+        if !self.is_daemon {
             return Arc::clone(&self.session);
         }
         let config = &self.workspace.config;
-        if let Some(client_id) = meta_text(context, meta::CLIENT) {
+        if let Some(client_id) = meta_text(context, meta::CLIENT_ID) {
             return Arc::new(Session::shared(config, client_id));
         }
         let is_stateless_request = context.meta.protocol_version().is_some();
@@ -102,15 +102,15 @@ impl Server {
         Arc::clone(&self.session)
     }
 
-    /// Who makes the call, for attribution. In the daemon, a caller that a relay sent along takes precedence.
+    /// Who makes the call, for attribution. If a relay forwards the call to the daemon, its metadata names the caller.
     fn caller_of(&self, context: &CallContext) -> Caller {
         let config = &self.workspace.config;
         let client = match context.meta.client_info() {
             Some(client) => client.name,
             None => context.peer.peer_info().map_or(String::new(), |info| info.client_info.name.clone()),
         };
-        if !self.serves_many_clients {
-            // Codex names its session in each call, by the id that its hooks get.
+        if !self.is_daemon {
+            // Codex sends its session id with each call. Its hooks get the same id, so both count as one session.
             let named_session = meta_text(context, "sessionId").or(config.client_session.as_deref());
             return Caller::new(config, &client, named_session.unwrap_or(&self.session_id));
         }
@@ -118,7 +118,7 @@ impl Server {
             return relayed.sanitized();
         }
         // The daemon's own environment says nothing of its clients' sessions and folders.
-        let session_id = meta_text(context, meta::CLIENT).unwrap_or(&self.session_id);
+        let session_id = meta_text(context, meta::CLIENT_ID).unwrap_or(&self.session_id);
         Caller { folder: None, ..Caller::new(config, &client, session_id) }
     }
 

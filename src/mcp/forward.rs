@@ -11,7 +11,7 @@ pub mod meta {
     /// An idempotency key.
     pub const KEY: &str = "hive/idempotencyKey";
     /// The id of the client of a request that has no session. The client's reads are recorded under it.
-    pub const CLIENT: &str = "hive/client";
+    pub const CLIENT_ID: &str = "hive/client";
     /// The caller, as the relay identified it.
     pub const CALLER: &str = "hive/caller";
     /// When the sender gives up, in milliseconds since 1970. A daemon that wakes later changes nothing.

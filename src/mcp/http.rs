@@ -40,8 +40,7 @@ impl HttpEndpoint {
         let config = StreamableHttpServerConfig::default()
             .with_json_response(true)
             .with_max_request_body_bytes(MAX_BODY_BYTES);
-        let handlers =
-            move || Ok(Server { serves_many_clients: true, ..Server::new(Arc::clone(&workspace)) });
+        let handlers = move || Ok(Server { is_daemon: true, ..Server::new(Arc::clone(&workspace)) });
         Self {
             service: StreamableHttpService::new(handlers, Arc::clone(&sessions), config),
             sessions,

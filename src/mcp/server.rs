@@ -21,7 +21,7 @@ pub struct Server {
     pub(super) change_order: Arc<tokio::sync::Mutex<()>>,
     pub(super) relay: Option<Arc<dyn Forward>>,
     /// Whether requests with no session come from several clients, as over HTTP.
-    pub(super) serves_many_clients: bool,
+    pub(super) is_daemon: bool,
 }
 
 impl Server {
@@ -33,7 +33,7 @@ impl Server {
             session_id: Caller::new_session_id(),
             change_order: Arc::default(),
             relay: None,
-            serves_many_clients: false,
+            is_daemon: false,
         }
     }
 

@@ -21,16 +21,20 @@ pub(super) struct OwnCommand {
 }
 
 impl OwnCommand {
-    /// Parses the command of `hook`. `None` unless it only runs our `subcommand`, on the vault of `launch`.
+    /// Parses the command of `hook`. `None` if it is anything but a single call of our `subcommand`, or if it is for
+    /// another vault than that of `launch`.
     pub fn parse(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
         let words = command_words(hook)?;
-        let (program, given) = words.split_first()?;
-        let arguments = match arguments_after_launcher(&json!({ "command": program, "args": given })) {
-            Some(passed_on) => &given[given.len() - passed_on.len()..],
-            None if launch.is_same_program(program) => given,
-            None => return None,
-        };
-        let (first_argument, options) = arguments.split_first()?;
+        let (program, all_arguments) = words.split_first()?;
+        // Our program runs either directly, or through a package runner such as `npx`, which passes on the last words.
+        let our_argument_count =
+            match arguments_after_launcher(&json!({ "command": program, "args": all_arguments })) {
+                Some(passed_on) => passed_on.len(),
+                None if launch.is_same_program(program) => all_arguments.len(),
+                None => return None,
+            };
+        let our_arguments = &all_arguments[all_arguments.len() - our_argument_count..];
+        let (first_argument, options) = our_arguments.split_first()?;
         if first_argument != subcommand {
             return None;
         }

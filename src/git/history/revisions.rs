@@ -66,7 +66,7 @@ impl Repo {
         // The revision to log from next, and the note's path at that revision.
         let mut next_start = self.head(deadline).map(|head| (head.to_string(), self.git_spelling(path)));
         let mut revisions = Vec::new();
-        // `--follow` is not used, because it diffs every commit and takes a copy of a template for a rename.
+        // `--follow` is not used, because it diffs every commit and mistakes a copy of a template for a rename.
         while revisions.len() < limit
             && let Some((start, path)) = next_start.take()
         {

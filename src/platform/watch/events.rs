@@ -27,7 +27,7 @@ const MAX_PATHS: usize = 5000;
 
 /// Watches everything under a root.
 pub struct Events {
-    system: RecommendedWatcher,
+    os_watcher: RecommendedWatcher,
     inbox: Arc<Inbox>,
     cookie_folder: PathBuf,
     /// The files with several hard links. A write through another link sends no event here, so each drain reports them.
@@ -58,7 +58,8 @@ struct PendingEvents {
 impl Events {
     /// Starts to watch `root`. Returns `None` if it is not on a local disk, or if the system cannot watch it.
     pub fn new(root: &Path, is_invisible: fn(&str) -> bool) -> Option<Self> {
-        // A network disk reports our cookies, and perhaps nothing that another machine does.
+        // On a network disk, another machine's changes may raise no events. Our own marker folders (the cookies) still
+        // would, so the watcher would wrongly seem up to date.
         if !disk::is_local(root).ok()? {
             return None;
         }
@@ -72,12 +73,12 @@ impl Events {
         let receiver = Arc::clone(&inbox);
         let config =
             notify::Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
-        let mut system = RecommendedWatcher::new(move |event| receiver.record(event), config).ok()?;
-        system.watch(root, RecursiveMode::Recursive).ok()?;
+        let mut os_watcher = RecommendedWatcher::new(move |event| receiver.record(event), config).ok()?;
+        os_watcher.watch(root, RecursiveMode::Recursive).ok()?;
 
         remove_leftover_cookies(&cookie_folder);
         Some(Self {
-            system,
+            os_watcher,
             inbox,
             cookie_folder,
             linked_files: Mutex::default(),
@@ -148,7 +149,7 @@ impl Watcher for Events {
         }
         if !pending.paths.is_empty() {
             // On Linux the event thread reports a new folder before it watches it. This query returns only after both.
-            self.system.watched_paths().ok()?;
+            self.os_watcher.watched_paths().ok()?;
         }
         let mut touched = std::mem::take(&mut *self.linked_files.lock());
         for (name, was_added_or_removed) in pending.paths {

@@ -209,16 +209,17 @@ impl RevertTarget {
     }
 }
 
-/// Whether `commit` ends with a revert, and `change` is another change that was only committed along with it.
+/// Whether `change` was still uncommitted when the revert that ends `commit` ran, and so was swept into that commit.
 ///
-/// A revert commits the notes that it changes, with whatever in them was waiting for a commit. Its commit stands for
-/// the revert alone, so that undoing it gives back the notes as they were.
+/// That happens if the revert undoes `change` or touches one of its notes. Such a commit counts as the revert only, so that
+/// undoing the commit restores the notes to their state just before the revert.
 fn is_bundled_with_revert(commit: &LoggedCommit, change: &Attribution) -> bool {
     let Some(revert) = commit.attributions.last().filter(|last| last.action == Action::Revert) else {
         return false;
     };
-    revert.time != change.time
-        && (revert.undoes.contains(change) || change.notes.iter().any(|note| revert.touches(&note.path)))
+    let is_the_revert_itself = revert.time == change.time;
+    let shares_a_note = change.notes.iter().any(|note| revert.touches(&note.path));
+    !is_the_revert_itself && (revert.undoes.contains(change) || shares_a_note)
 }
 
 /// Sorts `commits`, which are newest first, topologically: children before parents, and the side of a merge that has

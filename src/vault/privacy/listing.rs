@@ -13,17 +13,17 @@ pub struct FullListing {
     pub files: Vec<String>,
     pub folders: Vec<String>,
     /// Whether a folder vanished during the listing, which may then lack that folder's new path.
-    pub is_disturbed: bool,
+    pub changed_while_listing: bool,
 }
 
 impl FullListing {
-    /// Lists the vault at `root`.
+    /// Lists the vault at `root`, without what cannot be read, and records whether a folder vanished meanwhile.
     pub fn read(root: &Path) -> Self {
         let mut listing = Self::default();
-        let mut unlisted = vec![String::new()];
-        while let Some(folder) = unlisted.pop() {
+        let mut folders_to_visit = vec![String::new()];
+        while let Some(folder) = folders_to_visit.pop() {
             let entries = fs::read_dir(root.join(&folder));
-            listing.is_disturbed |= entries.as_ref().is_err_and(files::is_not_found);
+            listing.changed_while_listing |= entries.as_ref().is_err_and(files::is_not_found);
             for entry in entries.into_iter().flatten().flatten() {
                 // No tool can name a file whose name is not UTF-8.
                 let Ok(name) = entry.file_name().into_string() else { continue };
@@ -34,7 +34,7 @@ impl FullListing {
                 let path = join(&folder, &name);
                 if kind.is_dir() {
                     listing.folders.push(path.clone());
-                    unlisted.push(path);
+                    folders_to_visit.push(path);
                 } else if kind.is_file() {
                     listing.files.push(path);
                 }

@@ -255,8 +255,11 @@ impl RenameTracker {
                 current.merge(earlier);
             } else if !listing.contains(&earlier.path) && should_search_for(rules, &earlier) {
                 // A listing that was disturbed by a rename does not prove that the path is lost.
-                let lost_at =
-                    if listing.is_disturbed { earlier.lost_at } else { earlier.lost_at.or(Some(now)) };
+                let lost_at = if listing.changed_while_listing {
+                    earlier.lost_at
+                } else {
+                    earlier.lost_at.or(Some(now))
+                };
                 if lost_at.is_none_or(|time| now - time < LOST_RETENTION) {
                     observed.insert(earlier.path.clone(), TrackedPath { lost_at, ..earlier });
                 }
