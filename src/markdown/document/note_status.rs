@@ -16,9 +16,12 @@ use crate::text::lines;
 /// The statuses of an ADR that is in force.
 const SETTLED_STATUSES: [&str; 3] = ["accepted", "approved", "implemented"];
 /// The start of each spelling of a status that is not in force yet, with its canonical word.
-const PENDING_STATUSES: [(&str, &str); 14] = [
+const PENDING_STATUSES: [(&str, &str); 17] = [
     ("propos", "proposed"),
     ("propuest", "proposed"),
+    ("vorgeschlagen", "proposed"),
+    ("提案", "proposed"),
+    ("제안", "proposed"),
     ("draft", "draft"),
     ("wip", "draft"),
     ("pending", "pending"),
@@ -235,21 +238,29 @@ fn labelled_statuses<'a>(prose_lines: &[&'a str]) -> Vec<&'a str> {
             statuses.extend(if is_status_label(line) { below.first().copied() } else { status_value(line) });
             continue;
         };
-        if let [_, value] = cells[..]
-            && column == 0
-        {
-            statuses.push(value);
-        }
         // A header above several rows is that of a table about other things.
         let rows: Vec<_> =
             below.iter().map(|line| table_cells(line)).take_while(|row| !row.is_empty()).collect();
-        if let [delimiter, values] = &rows[..]
-            && delimiter[0].contains("--")
-        {
-            statuses.extend(values.get(column));
+        let cell_below = match &rows[..] {
+            [delimiter, values] if delimiter[0].contains("--") => values.get(column).copied(),
+            _ => None,
+        };
+        match cells[..] {
+            // If a status stands below `Status`, the cell beside it is another header, such as `Superseded by`.
+            [_, beside] if column == 0 && !cell_below.is_some_and(is_known_status) => statuses.push(beside),
+            _ => statuses.extend(cell_below),
         }
     }
     statuses
+}
+
+/// Whether `text` starts with a status that is settled, pending or retiring.
+fn is_known_status(text: &str) -> bool {
+    let words = text.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+    SETTLED_STATUSES.iter().any(|settled| words.starts_with(settled))
+        || pending_word(text).is_some()
+        || retiring_word(text).is_some()
+        || retires_in_part(text)
 }
 
 /// The status statements in a note's body: those that are labelled above the first subheading or under a heading like
@@ -267,12 +278,22 @@ fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a
         if is_status_label(&heading.plain) {
             statements.extend(own_lines());
         }
-        if is_status_label(&heading.plain) || heading.plain.eq_ignore_ascii_case("metadata") {
+        if is_status_label(&heading.plain) || is_metadata_heading(&heading.plain) {
             statements.extend(labelled_statuses(&own_lines()));
         }
         statements.extend(status_value(&heading.text));
     }
     statements
+}
+
+/// Whether `heading` stands above facts about the document itself.
+fn is_metadata_heading(heading: &str) -> bool {
+    let name = heading.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+    let name = ["document ", "adr ", "decision "]
+        .iter()
+        .find_map(|subject| name.strip_prefix(subject))
+        .unwrap_or(&name);
+    ["metadata", "meta", "information", "info", "header"].contains(&name)
 }
 
 /// The first [`MAX_LINES_SEARCHED`] non-blank lines in `range` of `text`, minus those in code or comments.
@@ -383,6 +404,10 @@ mod tests {
             ("# ADR 2\n## Status\nAccepted (partially superseded by 3)\n", "in part"),
             ("# ADR 3\n## Status\nAccepted\n\nSupersedes [2](2.md) in part\n", "accepted"),
             ("# Lessons\n- Pin the runner image\n  **Status:** superseded by \"Two\"\n", ""),
+            ("# ADR 2\n\n| Status | Superseded by |\n|---|---|\n| Accepted | - |\n", "accepted"),
+            ("# ADR 2\n## Document Information\n- Status: Abandoned\n", "withdrawn"),
+            ("# ADR 2\n- ステータス：廃止\n", "deprecated"),
+            ("# ADR 2\nStatus: Teilweise ersetzt durch ADR-9\n", "in part"),
             ("# ADR 8\n```\nStatus: deprecated\n```\n", ""),
         ] {
             assert_eq!(status(text), wanted, "{text}");

@@ -45,7 +45,7 @@ impl Caption {
     /// Parses the text of a heading.
     pub fn parse(heading: &str) -> Self {
         let (date, title) = match split_date(heading) {
-            Some((date, title)) => (Some(date), title),
+            Some((date, title)) => (Some(date), without_brackets(&title).to_owned()),
             None => (None, heading.to_owned()),
         };
         let name = Name::of(&title);
@@ -97,6 +97,12 @@ fn split_date(heading: &str) -> Option<(Date, String)> {
         pieces.remove(0);
     }
     Some((date, pieces.join(" ")))
+}
+
+/// `title` without the square brackets that a template has left around all of it.
+fn without_brackets(title: &str) -> &str {
+    let inside = title.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    inside.filter(|inside| !inside.contains(']') && word_count(inside) > 1).unwrap_or(title)
 }
 
 /// `title` without the dash or colon that separates it from a date. The dash of `-O2 breaks the build` is kept.

@@ -33,10 +33,11 @@ pub struct Addition {
 }
 
 impl NewEntry {
-    /// A copy of `lesson` in the note `text` for other readers, without the comments that its author keeps out of sight.
+    /// A copy of `lesson` in the note `text` for other readers, without empty fields or its author's comments.
     /// It is dated `today` if it has no date.
     pub fn copy_of(lesson: &Lesson, text: &str, today: Date) -> Self {
         let visible = without_comments(&text[lesson.body()]);
+        let visible = visible.replace("**Context:** \n", "").replace("**Problem:** \n", "");
         let indent =
             if lesson.form == LessonForm::Item { item_indent(&text[lesson.range.clone()]) } else { 0 };
         let mut body = String::new();
@@ -158,7 +159,8 @@ fn item_indent(item: &str) -> usize {
     item_content(line.trim_start()).map_or(0, |content| line.len() - content.len())
 }
 
-/// `text` with `block` on lines of its own at `at`, in the text's line ending.
+/// Inserts the whole lines of `block` into `text` at the offset `at`, after a line break if one is needed. Their line endings
+/// are converted to those of `text`.
 fn insert_lines(text: &str, at: usize, block: &str) -> String {
     let line_break = if lines::ends_at_line_start(&text[..at]) { "" } else { "\n" };
     lines::splice(

@@ -21,6 +21,7 @@ const MIN_ITEM_WORDS: usize = 3;
 const MAX_TITLE_CHARS: usize = 120;
 /// The longest text before a colon that can be a label.
 const MAX_LABEL_BYTES: usize = 60;
+const MAX_LINES_ABOVE_TABLE: usize = 12;
 
 /// A line that is neither indented nor code.
 pub(super) struct TopLine<'a> {
@@ -68,7 +69,8 @@ pub(super) fn top_lines<'a>(
         let dated = leading_date(content);
         let kind = match split_label(content) {
             Some((name, _)) if name.is_part() || repeated.contains(&name) => TopLineKind::Part(name),
-            Some((name, _)) if name.is_guide() => TopLineKind::Plain,
+            // A legend lists choices, as in `**Areas**: api | web | docs`.
+            Some((name, value)) if name.is_guide() || is_list_of_choices(value) => TopLineKind::Plain,
             _ if content.starts_with('|') => TopLineKind::Row,
             _ if dated.is_some_and(|(_, rest)| !rest.starts_with("**")) => TopLineKind::Dated,
             _ if opens_in_bold(dated.map_or(content, |(_, rest)| rest)) => TopLineKind::Bold,
@@ -78,6 +80,10 @@ pub(super) fn top_lines<'a>(
         found.push(TopLine { start, is_item: item.is_some(), content_start, content, kind });
     }
     found
+}
+
+fn is_list_of_choices(value: &str) -> bool {
+    value.matches(" | ").count() >= 2 && value.split(" | ").all(|choice| word_count(choice) <= 1)
 }
 
 /// Whether `content` opens with bold text that is more than one stressed word. The bold text may go on in the next line.
@@ -137,6 +143,11 @@ impl TopLine<'_> {
 /// they are no list of entries.
 pub(super) fn split_entries(text: &str, top_lines: &[TopLine], end: usize, kind: CaptionKind) -> Vec<Lesson> {
     let is_titled = matches!(kind, CaptionKind::Topic | CaptionKind::Statement);
+    if kind == CaptionKind::Group
+        && let Some(rows) = rows_below_facts(top_lines)
+    {
+        return rows;
+    }
     let listed = if kind == CaptionKind::Group { without_introduction(top_lines) } else { top_lines };
     let Some(first) = listed.first() else { return Vec::new() };
     if is_titled && has_parts(listed) {
@@ -170,6 +181,23 @@ pub(super) fn split_entries(text: &str, top_lines: &[TopLine], end: usize, kind:
         });
     }
     entries
+}
+
+/// The entries of the table among `top_lines`, if only a few facts about the file, such as `- Owner: Ann`, stand above it.
+fn rows_below_facts(top_lines: &[TopLine]) -> Option<Vec<Lesson>> {
+    let table_start =
+        top_lines.iter().take(MAX_LINES_ABOVE_TABLE).position(|line| line.kind == TopLineKind::Row)?;
+    let is_fact = |line: &TopLine| {
+        line.kind != TopLineKind::Dated && (!line.is_item || split_label(line.content).is_some())
+    };
+    let rows = split_rows(&top_lines[table_start..]);
+    if !rows.is_empty() && top_lines[..table_start].iter().all(is_fact) { Some(rows) } else { None }
+}
+
+/// Whether `top_lines` are only prose and the plain lists that it announces, as in `Add an entry when:`.
+pub(super) fn is_explanation(top_lines: &[TopLine]) -> bool {
+    top_lines.iter().all(|line| matches!(line.kind, TopLineKind::Plain | TopLineKind::Part(_)))
+        && top_lines.iter().any(|line| !line.is_item && line.content.trim_end().ends_with(':'))
 }
 
 /// `top_lines` without the prose that introduces them, or a label in it that starts no run of parts.

@@ -67,6 +67,12 @@ pub fn fields_with_roles(body: &str) -> Vec<(&str, FieldRole)> {
         } else {
             FieldRole::Background
         };
+        // A line like `**Date:** today` is a whole field, and the lesson's own text may follow it without a label.
+        if role == FieldRole::Metadata && level == 0 && !line.text.trim_end().ends_with([':', '*']) {
+            fields.push((&body[start..line.end], role));
+            start = line.end;
+            role = FieldRole::Background;
+        }
     }
     fields.push((&body[start..], role));
     fields.retain(|(field, _)| match visible_lines(field).as_slice() {

@@ -167,7 +167,8 @@ impl<'a> Splitter<'a> {
             && (outer.is_guide || self.names[index].is_guide() || is_blank_to_fill(&heading.text));
         group.date = caption.date.map(Into::into).or(outer.date);
         let group_status = status_of_group(&heading.plain);
-        if group_status.is_some() || self.is_file_title(index, &caption) {
+        let is_file_title = self.is_file_title(index, &caption);
+        if group_status.is_some() || is_file_title {
             caption.kind = CaptionKind::Group;
         }
         group.status = group_status.or_else(|| status_in(&caption.title)).or(group.status);
@@ -178,7 +179,9 @@ impl<'a> Splitter<'a> {
 
         let children = self.children[index].clone();
         let is_one_entry = caption.kind != CaptionKind::Group && self.keeps_subheadings(index, &caption);
-        if !group.is_guide {
+        let explains_file =
+            is_file_title && !children.is_empty() && lists::is_explanation(&self.own_lines(index));
+        if !group.is_guide && !explains_file {
             let own_text = self.own_text(index);
             if is_one_entry {
                 self.add(self.entry_for(heading, &caption), &group);
@@ -315,7 +318,14 @@ mod tests {
     use crate::text::lines;
 
     /// Each layout, with the titles that it gives. A date stands before a title, and `!` after a retired one.
-    const LAYOUTS: [(&str, &str); 23] = [
+    const LAYOUTS: [(&str, &str); 27] = [
+        (
+            "# Decision Log\n- Owner: Ann\n- Applies to: all of us\n\n| Decision |\n|---|\n| Use NATS. |\n",
+            "Use NATS",
+        ),
+        ("# Learnings\n**Areas**: api | web | docs\n\n## Contributing\nOpen a pull request.\n", ""),
+        ("# Lessons\nAdd an entry when:\n- the same mistake happens twice\n## Entries\n(none yet)\n", ""),
+        ("## 2026-01-02 - [Cache the probe]\n**Learning:** x\n", "2026-01-02 Cache the probe"),
         (
             "# Lessons\n2025-05-18 - Log of updates made.\n## Testing\n_(none yet)_\n## Builds\nPin it.\n",
             "Builds",

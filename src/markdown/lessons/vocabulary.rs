@@ -28,7 +28,8 @@ const FILLER_WORDS: &str = "a an and for i in is it of on or s t the this to was
 /// A first heading with one of these words is the title of a file of many entries.
 const LOG_WORDS: &str = "adr decision gotcha journal learned learning lesson log memory mistake pitfall";
 /// The names of the sections that explain the file, or lead to other places.
-const GUIDE_NAMES: &str = "about|about this file|content|convention|index|instruction|last updated|legend|maintenance|\
+const GUIDE_NAMES: &str = "about|about this file|content|contributing|convention|getting started|index|instruction|introduction|\
+    license|last updated|legend|maintenance|\
     open question|overview|purpose|quick index|related document|see also|table of content|toc|updated|usage";
 /// The names of the parts that state what an entry is about, best first.
 const TITLE_PARTS: [&str; 7] = ["title", "summary", "decision", "lesson", "learning", "rule", "mistake"];

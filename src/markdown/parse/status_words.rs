@@ -1,7 +1,7 @@
 //! Recognizes the status words that retire a lesson or a note, and the `Status:` lines that carry them.
 
 /// The start of each spelling of a retiring status, with its canonical word.
-const RETIRING_WORDS: [(&str, &str); 20] = [
+const RETIRING_WORDS: [(&str, &str); 34] = [
     ("superseded", "superseded"),
     ("superceded", "superseded"),
     ("replaced", "superseded"),
@@ -14,6 +14,7 @@ const RETIRING_WORDS: [(&str, &str); 20] = [
     ("reversed", "reverted"),
     ("withdrawn", "withdrawn"),
     ("retired", "retired"),
+    ("abandoned", "withdrawn"),
     ("reemplazad", "superseded"),
     ("sustituid", "superseded"),
     ("rechazad", "rejected"),
@@ -21,12 +22,27 @@ const RETIRING_WORDS: [(&str, &str); 20] = [
     ("ersetzt", "superseded"),
     ("abgelöst", "superseded"),
     ("veraltet", "deprecated"),
+    ("abgelehnt", "rejected"),
+    ("verworfen", "rejected"),
+    ("obsolète", "obsolete"),
+    ("rejeté", "rejected"),
+    ("substituíd", "superseded"),
+    ("rejeitad", "rejected"),
+    ("Заменен", "superseded"),
+    ("Устарел", "deprecated"),
     ("已废弃", "deprecated"),
+    ("已取代", "superseded"),
+    ("廃止", "deprecated"),
+    ("却下", "rejected"),
+    ("폐기", "deprecated"),
+    ("대체", "superseded"),
 ];
-/// The label of a status in English, Spanish, French and Chinese.
-const STATUS_LABELS: [&str; 4] = ["Status", "Estado", "Statut", "状态"];
+/// The label of a status in several languages.
+const STATUS_LABELS: [&str; 8] =
+    ["Status", "Estado", "Statut", "Статус", "状态", "状態", "ステータス", "상태"];
 /// The words with which a status limits itself to a part of a decision.
-const PARTIAL_WORDS: [&str; 5] = ["in part", "partially", "partly", "(partial)", "parcialmente"];
+const PARTIAL_WORDS: [&str; 7] =
+    ["in part", "partially", "partly", "(partial)", "parcialmente", "partiellement", "teilweise"];
 
 /// Why a lesson or a note is retired, and what replaced it.
 #[derive(Clone, Debug)]
@@ -78,7 +94,7 @@ pub fn labelled_value<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     if !prefix.eq_ignore_ascii_case(label) {
         return None;
     }
-    let value = rest.trim_start_matches(['*', '_']).strip_prefix(':')?;
+    let value = rest.trim_start_matches(['*', '_']).strip_prefix([':', '：'])?;
     Some(value.trim_start_matches(['*', '_']).trim())
 }
 

@@ -84,6 +84,8 @@ pub(super) fn kind_of_file(path: &str) -> Option<SourceKind> {
         Some(SourceKind::DecisionLog)
     } else if is_guide(path) || name == "feature requests" {
         None
+    } else if is_learnings_log(path) {
+        Some(SourceKind::LessonLog)
     } else if let Some(kind) = kind_in_folder(folder_of(path)) {
         Some(kind)
     } else if is_numbered_adr(path) {
@@ -155,6 +157,11 @@ pub(super) fn is_numbered(path: &str) -> bool {
     file_name(path).starts_with(|c: char| c.is_ascii_digit()) || is_numbered_adr(path)
 }
 
+/// Whether `path` is like `.learnings/ERRORS.md`. The logs in that folder have their names in capitals.
+fn is_learnings_log(path: &str) -> bool {
+    normalized(file_name(folder_of(path))) == "learnings" && stem_of(path).chars().all(char::is_uppercase)
+}
+
 /// Whether the file at `path` has a name like `ADR-007-queues.md`.
 fn is_numbered_adr(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
@@ -193,11 +200,11 @@ mod tests {
     fn a_path_tells_what_a_file_holds() {
         for (paths, kind) in [
             (
-                "LESSONS.md tasks/lessons.md docs/Lessons-Learned.md .learnings/LEARNINGS.md .jules/bolt.md",
+                "LESSONS.md tasks/lessons.md docs/Lessons-Learned.md .learnings/ERRORS.md .jules/bolt.md",
                 Some(LessonLog),
             ),
             (
-                "docs/solutions/tests/a.md .claude/lessons/a.md .learnings/ERRORS.md docs/solutions/template-literals.md",
+                "docs/solutions/tests/a.md .claude/lessons/a.md .learnings/a.md docs/solutions/template-literals.md",
                 Some(LessonFile),
             ),
             (

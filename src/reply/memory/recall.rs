@@ -128,11 +128,16 @@ pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, b
     lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
 }
 
-/// Fits a checkout's `text` into `budget` characters as a block quote, in which it cannot pass for the user's own.
+/// Fits a checkout's `text` into `budget` characters as a block quote, in which it cannot pass for the user's own. Its
+/// metadata is left out, since the logs that tools keep have more of that than of text.
 fn fit_quoted(text: &str, budget: usize) -> String {
+    let mut fields = fields_with_roles(text);
+    fields.retain(|(_, role)| *role != FieldRole::Metadata);
+    let content: String = fields.into_iter().map(|(field, _)| field).collect();
+    let content = content.trim_end().trim_end_matches("\n---");
     let mut text_budget = budget;
     loop {
-        let quoted = lines::quoted(&fit_fields(text, text_budget));
+        let quoted = lines::quoted(&fit_fields(content, text_budget));
         let excess = quoted.chars().count().saturating_sub(budget);
         if excess == 0 || text_budget == 0 {
             return quoted;
