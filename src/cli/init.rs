@@ -142,7 +142,7 @@ fn set_up_git(workspace: &Workspace) -> Result<()> {
             print_uncommitted_key_files(&OpenVault::open(workspace)?, &deadline);
         }
         None => match create_repository(workspace) {
-            Ok(()) => output::print("Put it in git."),
+            Ok(()) => output::print("It is now in git."),
             Err(error) => output::print(&format!(
                 "It is not in git, so changes are not committed. {}",
                 output::describe_error(&error)

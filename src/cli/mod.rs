@@ -31,7 +31,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Lasting, shared memory for coding assistants, in your own Markdown vault.
 ///
-/// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault init` and `hive-vault setup`.
+/// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault setup`.
 #[derive(Parser)]
 #[command(name = "hive-vault", bin_name = "hive-vault", version)]
 #[command(after_help = "Exit codes: 0 success; 1 nothing found, or a fault found; 2 bad \

@@ -102,6 +102,8 @@ pub struct FoundNotes<'a> {
     pub excluded: usize,
     /// The likely mistakes in the `where` condition, sort keys and columns.
     pub likely_mistakes: Vec<LikelyMistake>,
+    /// Whether the caller's checkout has lessons or decisions, which no search of notes covers. Set only if there is no hit.
+    pub has_repository_sources: bool,
 }
 
 impl SearchRequest<'_> {
@@ -205,6 +207,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     let excluded =
         if has_miss { view.excluded_notes()?.filter(|path| filter.allows_path(path)).count() } else { 0 };
     Ok(FoundNotes {
+        has_repository_sources: false,
         method,
         results: found,
         filter,

@@ -26,6 +26,7 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
     let mut similar_notes = view.rank(&terms.join(" "), &filter, paging.end())?;
     similar_notes.hits = paging.take_page(similar_notes.hits, similar_notes.total)?;
     Ok(FoundNotes {
+        has_repository_sources: false,
         method: MatchMethod::Similar,
         dates: similar_notes.hits.iter().map(|hit| view.date_of(hit.note).date()).collect(),
         reasons: similar_notes.hits.iter().map(|_| Vec::new()).collect(),

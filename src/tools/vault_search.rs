@@ -8,6 +8,8 @@ use super::arguments::count_parser;
 use super::tool::ToolArguments;
 use crate::error::{Error, Result};
 use crate::memory::lessons::{self, CodeCheck, LessonScope, RankBy};
+use crate::memory::project::workplace::Workplace;
+use crate::memory::sources::has_repository_sources;
 use crate::notes::search::{self, SearchMode, SearchRequest};
 use crate::notes::tasks::{self, TaskFilter};
 use crate::query::{Paging, TableQuery};
@@ -157,6 +159,8 @@ impl ToolArguments for Arguments {
         }
         let mut notes = search::find(call, &search)?;
         CodeCheck::with_short_timeout(call).annotate_hits(&mut notes.results.hits);
+        notes.has_repository_sources =
+            notes.results.total == 0 && has_repository_sources(call, &Workplace::of_caller(call));
         Ok(Outcome::Notes(notes, reply_budget))
     }
 }

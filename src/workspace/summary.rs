@@ -67,8 +67,8 @@ pub enum Summary {
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were reverted.
     Reverted(RevertSummary),
-    /// A lesson was marked as wrong. If it is in a file outside the vault, `muted_in` is that file's path.
-    Retracted { project: String, path: NotePath, title: String, muted_in: Option<String> },
+    /// A lesson was marked as wrong. If it is in a file outside the vault, `unchanged_file` is that file's path.
+    Retracted { project: String, path: NotePath, title: String, unchanged_file: Option<String> },
     /// A hand-off was stored. It may have replaced its session's earlier one, and `dropped` old ones were removed.
     HandedOff { path: NotePath, replaced_own: bool, dropped: usize },
     /// Lessons were offered to a project.
@@ -233,7 +233,7 @@ pub struct CapturedLessons {
     /// Set if a worker model extracted the lessons from a text.
     pub extraction: Option<Extraction>,
     /// If a lesson has replaced one outside the vault, the path of that one's file.
-    pub muted_in: Option<String>,
+    pub unchanged_file: Option<String>,
 }
 
 /// What became of one lesson.

@@ -52,7 +52,7 @@ fn init_commits_no_keys_and_says_whose_repository_it_uses() {
     assert_eq!(sandbox.git("ls-files"), ".gitignore\nn.md\n");
     let init = |folder| sandbox.run(&["init", sandbox.vault.join(folder).to_str().unwrap()], &[]).1;
     assert_has(&init("inner"), &["the repository around it"]);
-    assert_has(&init("mine"), &["Put it in git"]);
+    assert_has(&init("mine"), &["It is now in git"]);
 }
 
 #[test]

@@ -232,6 +232,6 @@ fn notes_do_not_go_into_a_repository_of_dotfiles_unasked() {
     let (dotfiles, notes) = (sandbox.code_repo("", ""), sandbox.home.join("notes"));
     let in_notes = [("VAULT_PATH", notes.to_str().unwrap())];
     assert_has(&sandbox.serve_with(&in_notes).append("a.md", "y"), &["not a git repository"]);
-    assert_has(&sandbox.run(&["init"], &in_notes).1, &["Put it in git"]);
+    assert_has(&sandbox.run(&["init"], &in_notes).1, &["It is now in git"]);
     assert_eq!(sandbox.git(&format!("-C {} ls-files", dotfiles.display())), "");
 }

@@ -308,9 +308,18 @@ fn a_checkouts_rule_or_decision_can_be_muted_without_touching_it() {
     let (sandbox, code) = ledger(&format!("{UV_RULE}//- docs/adr/0003-invoices.md\n{}", adr("Accepted")));
     assert_has(
         &sandbox.run_in(&code, &["lessons", "retract", "use UV"]).1,
-        &["Muted for this user", "LESSONS.md is unchanged"],
+        &["Retracted for this user", "LESSONS.md is unchanged"],
     );
     assert_has(&sandbox.run_in(&code, &["lessons", "retract", "Use uv"]).1, &["already retracted"]);
+    assert_has(
+        &sandbox.run_in(&code, &["lessons", "retract", "0003"]).1,
+        &["such as: 'Invoices are rendered with Typst'"],
+    );
+    assert_has(&sandbox.run_in(&code, &["lessons"]).1, &["also know 1 decision"]);
+    assert_has(
+        &sandbox.serve_in(&code).ok("vault_search", json!({ "query": "Typst" })),
+        &["capture_lesson `find`"],
+    );
     let correction = json!({ "title": "Invoices are HTML", "solution": "x", "replaces": "Invoices are rendered with Typst" });
     assert_has(
         &sandbox.serve_in(&code).ok("capture_lesson", correction),
@@ -342,7 +351,21 @@ fn a_shared_rule_is_left_uncommitted_and_shown_once() {
 
     let teammates = sandbox.checkout("ledger", REMOTE, &format!("//- LESSONS.md\n{shared}"));
     assert_has(&sandbox.session("b", &teammates).run("pip install rich"), &["LESSONS.md", "send it again"]);
-    sandbox.run_in(&code, &["lessons", "retract", "Use uv"]);
+    let correction = [
+        "lessons",
+        "add",
+        "Use uv",
+        "--text",
+        "Run uv sync.",
+        "--stops",
+        "pip install",
+        "--replaces",
+        "Use uv",
+    ];
+    assert_has(&sandbox.run_in(&code, &correction).1, &["LESSONS.md is unchanged"]);
+    assert_eq!(sandbox.run_in(&code, &["lessons", "share", "Use uv"]).0, 0);
+    assert_has(&sandbox.text("../home/shop/LESSONS.md"), &["**Status:** superseded", "Run uv sync."]);
+    assert_has(&sandbox.run_in(&code, &["lessons", "retract", "Use uv"]).1, &["LESSONS.md is unchanged"]);
     assert_eq!(sandbox.session("c", &code).run("pip install rich"), "");
 }
 

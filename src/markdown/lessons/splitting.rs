@@ -442,7 +442,7 @@ mod tests {
                 addition.text
             );
             assert_eq!(
-                summary(&addition.text).replace("|2026-12-01 Quote every path", ""),
+                summary(&addition.text).replace("2026-12-01 Quote every path", "").trim_end_matches('|'),
                 titles,
                 "{}",
                 addition.text

@@ -154,7 +154,8 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let memories =
         BriefedMemories::load(call, &workplace, call.caller.author.client == CLAUDE_CODE_CLIENT_NAME)?;
     let Some(project) = workplace.project else {
-        if memories.has_any_from_repository() {
+        if memories.has_any_from_repository() || (workplace.checkout.is_some() && view.projects().is_empty())
+        {
             return Ok(general_briefing(call, &workplace, memories, Advice::HowToStart));
         }
         return Ok(Briefing::NoProject(list::projects(view)?));

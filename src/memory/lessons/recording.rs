@@ -2,13 +2,13 @@
 
 use super::insertion::{add, replace};
 use super::requester::Requester;
-use super::retirement::{memory_to_mute, text_to_edit};
+use super::retirement::{OutsideEffect, effect_outside_vault, text_to_edit};
 use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::LessonDraft;
 use crate::markdown::lessons::parse_lessons;
-use crate::memory::sources::{self, Memory};
+use crate::memory::sources;
 use crate::notes::content::check_content;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::Call;
@@ -78,9 +78,9 @@ pub(super) fn check_draft(draft: &LessonDraft, requester: Requester) -> Result<(
 pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest) -> Result<CaptureOutcome> {
     let view = call.view()?;
     let today = clock::today();
-    let muted = match request.replaces {
-        Some(title) => memory_to_mute(call, project, title)?,
-        None => None,
+    let OutsideEffect { muted, unchanged_file } = match request.replaces {
+        Some(title) => effect_outside_vault(call, project, title)?,
+        None => OutsideEffect::default(),
     };
     let drafts =
         request.drafts.iter().map(|draft| screen_for_secrets(call, draft)).collect::<Result<Vec<_>>>()?;
@@ -118,7 +118,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 path: path.clone(),
                 lessons,
                 extraction: request.extraction.clone(),
-                muted_in: muted.as_ref().map(Memory::shown_path),
+                unchanged_file: unchanged_file.clone(),
             };
             if new_headings.is_empty() && has_conflict {
                 // Only an error ends a change without a commit. The caller gets `not_saved` instead of this error.

@@ -18,6 +18,7 @@ use crate::workspace::{Call, View};
 
 /// The most lessons that an error suggests.
 const MAX_SUGGESTIONS: usize = 5;
+const MAX_SUGGESTED_CHARS: usize = 600;
 
 /// Marks the lesson called `title` as retracted, and commits the note. The lesson's text stays, so that nobody has to
 /// learn it again to find it wrong.
@@ -29,7 +30,7 @@ pub fn retract(
     requester: Requester,
 ) -> Result<ChangeResult> {
     check_content([title, reason])?;
-    let muted = memory_to_mute(call, project, title)?;
+    let OutsideEffect { muted, unchanged_file } = effect_outside_vault(call, project, title)?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
         status += &format!(": {}", call.screening.screen_text(reason)?);
@@ -39,7 +40,10 @@ pub fn retract(
         let path = view.section(project, Section::Lessons)?;
         writer.rewrite(&path, |stored| {
             if stored.is_none() && muted.is_none() {
-                return Err(Error::refused(format!("Nothing changed: {} has no lessons.", project.slug), ""));
+                return Err(Error::refused(
+                    format!("Nothing changed: {} has no lessons in the vault.", project.slug),
+                    "",
+                ));
             }
             let old_text = &text_to_edit(view, &path, stored, muted.as_ref());
             let lessons = parse_lessons(old_text);
@@ -50,7 +54,7 @@ pub fn retract(
                 project: project.slug.clone(),
                 path: path.clone(),
                 title: without_secrets(&lesson.title),
-                muted_in: muted.as_ref().map(Memory::shown_path),
+                unchanged_file: unchanged_file.clone(),
             };
             Ok(Rewrite { text, summary })
         })
@@ -72,25 +76,48 @@ pub(super) fn text_to_edit(
     marker.render(clock::today()).add_to(&text).text
 }
 
-/// The current memory outside the vault that is called `title`, unless a current lesson of `project` is. Fails, and says
-/// which note to edit, if only another of the project's notes has that title, since a decision's status has many forms.
-pub(super) fn memory_to_mute(call: &Call, project: &Project, title: &str) -> Result<Option<Memory>> {
+/// What retiring a title does to a memory outside the vault.
+#[derive(Default)]
+pub(super) struct OutsideEffect {
+    /// The memory to mute, if no current lesson of the project has the title.
+    pub muted: Option<Memory>,
+    /// The path of the file outside the vault that has the retired text, and stays as it is.
+    pub unchanged_file: Option<String>,
+}
+
+/// Looks for `title` among the memories that hold in `project`. Fails if it only resembles titles outside the vault, or if
+/// it is that of another of the project's notes, since a decision's status has many forms.
+pub(super) fn effect_outside_vault(call: &Call, project: &Project, title: &str) -> Result<OutsideEffect> {
     let lessons_note = call.view()?.section(project, Section::Lessons)?;
-    let mut namesakes = sources::memories_of(call, &workplace_of(call, project), Selection::All)?;
+    let workplace = workplace_of(call, project);
+    let memories = sources::memories_of(call, &workplace, Selection::All)?;
     let folded_title = fold_name(&lines::one_line(title));
-    namesakes.retain(|memory| {
-        fold_name(&memory.title) == folded_title || fold_name(&without_secrets(&memory.title)) == folded_title
-    });
+    let is_named = |memory: &&Memory| {
+        fold_name(&memory.title) == folded_title
+            || (folded_title.contains("[redacted")
+                && fold_name(&without_secrets(&memory.title)) == folded_title)
+            || memory.lesson().is_some_and(|lesson| fold_name(&lesson.heading) == folded_title)
+    };
+    let namesakes: Vec<_> = memories.iter().filter(is_named).collect();
     let is_own_lesson = |memory: &Memory| memory.note() == Some(&lessons_note);
-    if namesakes.iter().any(|memory| is_own_lesson(memory) && !memory.is_retired) {
-        return Ok(None);
+    if let Some(own) = namesakes.iter().find(|memory| is_own_lesson(memory) && !memory.is_retired) {
+        let unchanged_file = sources::shared_copy_of(call, &workplace, own).map(|copy| copy.shown_path());
+        return Ok(OutsideEffect { muted: None, unchanged_file });
     }
     if let Some(outside) = namesakes.iter().find(|memory| memory.note().is_none() && !memory.is_retired) {
-        return Ok(Some(outside.clone()));
+        return Ok(OutsideEffect {
+            muted: Some((*outside).clone()),
+            unchanged_file: Some(outside.shown_path()),
+        });
+    }
+    if namesakes.is_empty() {
+        check_resembles_no_outside_title(&memories, &folded_title)?;
     }
     let in_project =
         namesakes.iter().find(|memory| memory.note().is_some() && is_under(memory.path(), &project.folder));
-    let Some(decision) = in_project.filter(|memory| !is_own_lesson(memory)) else { return Ok(None) };
+    let Some(decision) = in_project.filter(|memory| !is_own_lesson(memory)) else {
+        return Ok(OutsideEffect::default());
+    };
     Err(Error::refused(
         format!(
             "Nothing changed: '{}' is in {}, not among the lessons.",
@@ -98,6 +125,26 @@ pub(super) fn memory_to_mute(call: &Call, project: &Project, title: &str) -> Res
             decision.path()
         ),
         "To retire it, edit that note: set its status to superseded or deprecated.",
+    ))
+}
+
+/// Fails, and lists the whole titles, if `folded_name` is a part of the title or the path of `memories` outside the vault.
+fn check_resembles_no_outside_title(memories: &[Memory], folded_name: &str) -> Result<()> {
+    let part = folded_name.trim_start_matches("decision: ").trim_end_matches(['…', '.']);
+    let resembles = |memory: &&Memory| {
+        memory.note().is_none()
+            && !memory.is_retired
+            && (fold_name(&memory.title).contains(part) || fold_name(memory.path()).contains(part))
+    };
+    let whole_title = |memory: &Memory| lines::shorten(&without_secrets(&memory.title), MAX_SUGGESTED_CHARS);
+    let titles: Vec<_> = memories.iter().filter(resembles).take(MAX_SUGGESTIONS).map(whole_title).collect();
+    let names_line = part.strip_prefix('l').is_some_and(|number| number.parse::<usize>().is_ok());
+    if titles.is_empty() || names_line {
+        return Ok(());
+    }
+    Err(Error::refused(
+        "Nothing changed: no lesson or decision has exactly that title.",
+        format!("Give a whole one, such as: '{}'.", titles.join("', '")),
     ))
 }
 

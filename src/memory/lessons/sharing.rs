@@ -7,8 +7,9 @@ use super::retirement::find_current_lesson;
 use crate::clock;
 use crate::config::SecretsMode;
 use crate::error::{Error, IoContext, Result};
+use crate::markdown::lessons::draft::with_status;
 use crate::markdown::lessons::layout::NewEntry;
-use crate::markdown::lessons::{Lesson, parse_lessons};
+use crate::markdown::lessons::{Lesson, latest_successor_of, parse_lessons};
 use crate::memory::project::workplace::Workplace;
 use crate::memory::sources;
 use crate::platform::{attributes, files};
@@ -28,6 +29,14 @@ pub struct SharedLesson {
     pub is_strict: bool,
 }
 
+/// A lesson of the vault that is about to be shared.
+struct OwnLesson {
+    entry: NewEntry,
+    is_strict: bool,
+    /// The content hashes of the lessons that it has replaced.
+    earlier_versions: Vec<u64>,
+}
+
 /// Copies the lesson of `project` that is called `title` into the caller's repository, and leaves that uncommitted.
 pub fn share(call: &Call, project: &Project, title: &str) -> Result<SharedLesson> {
     let view = call.view()?;
@@ -37,7 +46,7 @@ pub fn share(call: &Call, project: &Project, title: &str) -> Result<SharedLesson
             "Run it in your code's folder.",
         ));
     };
-    let (entry, rule_is_strict) = copy_of_lesson(call, project, title)?;
+    let OwnLesson { entry, is_strict, earlier_versions } = read_own_lesson(call, project, title)?;
     let path = sources::lessons_file_to_write(view, &tree)?;
     let file = tree.root.join(&path);
     let stored = read_if_exists(&file).cannot(format!("read {path}"))?;
@@ -46,7 +55,13 @@ pub fn share(call: &Call, project: &Project, title: &str) -> Result<SharedLesson
         None => "# Lessons\n",
     };
 
-    let addition = entry.add_to(old_text);
+    // A version that the user has shared and then corrected is marked as superseded.
+    let is_earlier_version =
+        |lesson: &Lesson| lesson.is_current() && earlier_versions.contains(&lesson.content_hash(old_text));
+    let earlier_version = parse_lessons(old_text).into_iter().find(is_earlier_version);
+    let status = format!("superseded by \"{}\" on {}", entry.title, clock::today());
+    let with_retired = earlier_version.and_then(|lesson| with_status(old_text, &lesson, &status));
+    let addition = entry.add_to(with_retired.as_deref().unwrap_or(old_text));
     let Some(added) = &addition.added else {
         return Err(Error::refused(
             format!("Nothing changed: {path} ends inside a code fence or a comment."),
@@ -67,11 +82,11 @@ pub fn share(call: &Call, project: &Project, title: &str) -> Result<SharedLesson
         }
         None => write(&file, stored.as_ref(), &addition.text).cannot(format!("write {path}"))?,
     }
-    Ok(SharedLesson { title, path, is_new: namesake.is_none(), is_strict: rule_is_strict })
+    Ok(SharedLesson { title, path, is_new: namesake.is_none(), is_strict })
 }
 
-/// A copy of the current lesson of `project` that is called `title`, and whether it is a strict rule. Fails if it holds a key.
-fn copy_of_lesson(call: &Call, project: &Project, title: &str) -> Result<(NewEntry, bool)> {
+/// Reads the current lesson of `project` that is called `title`. Fails if it holds a key.
+fn read_own_lesson(call: &Call, project: &Project, title: &str) -> Result<OwnLesson> {
     let view = call.view()?;
     let path = view.section(project, Section::Lessons)?;
     let text = view.read(&path)?.map(|note| note.text().into_owned()).unwrap_or_default();
@@ -86,7 +101,18 @@ fn copy_of_lesson(call: &Call, project: &Project, title: &str) -> Result<(NewEnt
             format!("Take it out of {path} first."),
         ));
     }
-    Ok((entry, lesson.rule.as_ref().is_some_and(|rule| rule.is_strict)))
+    let mut earlier_versions = Vec::new();
+    for (index, earlier) in lessons.iter().enumerate() {
+        if latest_successor_of(&lessons, index).is_some_and(|latest| lessons[latest].range == lesson.range) {
+            earlier_versions.push(earlier.content_hash(&text));
+        }
+    }
+    earlier_versions.retain(|hash| *hash != lesson.content_hash(&text));
+    Ok(OwnLesson {
+        entry,
+        is_strict: lesson.rule.as_ref().is_some_and(|rule| rule.is_strict),
+        earlier_versions,
+    })
 }
 
 /// The bytes of `file`, or `None` if there is no such file.

@@ -18,6 +18,8 @@ pub struct LessonList {
     pub project: Option<Project>,
     /// The rules, and then the other lessons.
     pub lessons: Vec<ListedLesson>,
+    /// How many current decisions and other notes hold there too.
+    pub decision_count: usize,
 }
 
 /// One lesson, and its counts.
@@ -35,7 +37,8 @@ pub struct ListedLesson {
 /// Lists the current rules and lessons that hold in `workplace`.
 pub fn list(call: &Call, workplace: Workplace) -> Result<LessonList> {
     let rules = rules_at(call, &workplace)?;
-    let mut others = sources::memories_of(call, &workplace, Selection::Lessons)?;
+    let mut others = sources::memories_of(call, &workplace, Selection::All)?;
+    let decision_count = others.iter().filter(|memory| !memory.is_lesson() && !memory.is_retired).count();
     others.retain(|memory| {
         memory.is_lesson()
             && !memory.is_retired
@@ -62,5 +65,5 @@ pub fn list(call: &Call, workplace: Workplace) -> Result<LessonList> {
             memory,
         });
     }
-    Ok(LessonList { project: workplace.project, lessons: listed })
+    Ok(LessonList { project: workplace.project, lessons: listed, decision_count })
 }

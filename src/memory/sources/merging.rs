@@ -52,6 +52,19 @@ pub fn repository_rules(call: &Call, workplace: &Workplace) -> Vec<Memory> {
     rules
 }
 
+/// The current lesson in the checkout of `workplace` that says the same as the user's `own`.
+pub fn shared_copy_of(call: &Call, workplace: &Workplace, own: &Memory) -> Option<Memory> {
+    let memories =
+        OutsideSources::of_checkout(call, workplace, Selection::Lessons)?.memories(call.view().ok()?);
+    memories.into_iter().find(|memory| !memory.is_retired && own.says_the_same_as(memory))
+}
+
+/// Whether the checkout of `workplace` has any file of lessons or decisions.
+pub fn has_repository_sources(call: &Call, workplace: &Workplace) -> bool {
+    OutsideSources::of_checkout(call, workplace, Selection::All)
+        .is_some_and(|sources| !sources.found.files.is_empty())
+}
+
 /// Removes from `memories` what was imported from one of `sources`, whose memories are `originals`. Of a copy that the user
 /// has edited, the entries that no original has are kept.
 fn remove_imported_copies(

@@ -18,6 +18,6 @@ mod survey;
 pub use self::conventions::Selection;
 pub use self::discovery::{SkipCause, lessons_file_to_write};
 pub use self::memory::{Memory, MemoryEntry, MemoryKind, OpenMemory, Origin, version_of};
-pub use self::merging::{memories_of, repository_rules};
+pub use self::merging::{has_repository_sources, memories_of, repository_rules, shared_copy_of};
 pub use self::notes::{retired_in, rules_in, rules_in_text, with_meta};
 pub use self::survey::{SourceCounts, SourceSurvey, survey};

@@ -35,8 +35,12 @@ pub fn render_captured(captured: &CapturedLessons) -> String {
             );
         }
     }
-    if let Some(file) = &captured.muted_in {
-        rows.push(format!("The old one is muted for this user only: {file} is unchanged."));
+    let has_replaced =
+        captured.lessons.iter().any(|lesson| matches!(lesson.status, CaptureStatus::Replaces { .. }));
+    if has_replaced && let Some(file) = &captured.unchanged_file {
+        rows.push(format!(
+            "The old one is retired for this user only: {file} is unchanged, and others still get it."
+        ));
     }
     if let Some(extraction) = &captured.extraction {
         rows.push(render_extraction(extraction));

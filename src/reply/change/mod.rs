@@ -100,9 +100,9 @@ pub fn describe(report: &ChangeReport) -> String {
         Summary::Moved(summary) => moved::render_applied(summary),
         Summary::Restored { path, to, former_path } => describe_restore(path, to, former_path.as_deref()),
         Summary::Reverted(summary) => revert::render_applied(summary),
-        Summary::Retracted { path, title, muted_in: Some(file), .. } => {
+        Summary::Retracted { path, title, unchanged_file: Some(file), .. } => {
             format!(
-                "Muted for this user: '{title}', by an entry in {path}. {file} is unchanged, and others still get it."
+                "Retracted for this user: '{title}', by an entry in {path}. {file} is unchanged, and others still get it."
             )
         }
         Summary::Retracted { path, title, .. } => {

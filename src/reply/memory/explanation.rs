@@ -11,15 +11,15 @@ const MAX_WORDS_LISTED: usize = 8;
 /// Renders what was searched for `cue`, the verdict on the closest memories, and what the hook would tell the model.
 pub fn render(cue: &Cue, recalled: &Recall) -> String {
     let Recall { project, memory_count, outside_count, candidates, .. } = recalled;
-    let mut searched_in = match project {
+    let in_vault = match project {
         Some(project) => format!("in {}/ and _meta", short_line(&project.folder, 150)),
-        None if *outside_count > 0 => "in _meta".to_owned(),
         None => "in _meta alone, since the working folder has no project".to_owned(),
     };
-    if *outside_count > 0 {
-        searched_in +=
-            &format!(" and, for {outside_count} of them, in the repository or Claude Code's auto memory");
-    }
+    let searched_in = match memory_count - outside_count {
+        _ if *outside_count == 0 => in_vault,
+        0 => "outside the vault".to_owned(),
+        vault_count => format!("({outside_count} outside the vault, and {vault_count} {in_vault})"),
+    };
     let searched = match cue {
         Cue::Prompt(_) if *memory_count == 1 => "1 lesson or decision".to_owned(),
         Cue::Prompt(_) => format!("{memory_count} lessons and decisions"),

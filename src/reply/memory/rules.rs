@@ -74,6 +74,12 @@ pub fn render_list(list: &LessonList) -> Reply {
             }
         }
     }
+    if list.decision_count > 0 {
+        text += &format!(
+            "\n\nHooks also know {}, which `hive-vault brief` lists.",
+            counted(list.decision_count, "decision")
+        );
+    }
     text += "\n\n`hive-vault lessons add` records one, and `hive-vault lessons retract TITLE` ends one.";
     let lessons: Vec<_> = list.lessons.iter().map(lesson_json).collect();
     Reply {

@@ -118,6 +118,10 @@ fn advice_for_no_hits(search: &FoundNotes, audience: Audience) -> &'static str {
     match search.method {
         MatchMethod::Similar => "No other note has its words.",
         MatchMethod::Filter if no_note_changed => "No note has changed in that time.",
+        _ if search.has_repository_sources => audience.pick(
+            "This covers the vault only; capture_lesson `find` also searches the repository's lessons and decisions.",
+            "This covers the vault only; `hive-vault brief` lists the repository's lessons and decisions.",
+        ),
         _ if !search.filter.allows_everything() => "Try fewer filters.",
         MatchMethod::Regex | MatchMethod::Literal => audience.pick(
             "ranked=true also finds other forms of the words.",
