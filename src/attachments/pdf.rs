@@ -35,8 +35,8 @@ pub enum PdfExtraction {
     TooLarge,
 }
 
-/// Runs a child process that extracts the text of `pdf`. A child that crashes or exhausts its own time limit marks the
-/// file as damaged. An error says nothing about the file, so another try may succeed.
+/// Runs a child process that extracts the text of `pdf`. If the child crashes or uses up its own time limit, the result
+/// is `Damaged`. An error means that the attempt failed for a reason other than the file, so a retry may succeed.
 pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
     let mut command = supervisor::command(process::program_path());
     command.arg(SUBCOMMAND);
@@ -47,6 +47,7 @@ pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
         Ok(output) if child_deadline.check().is_ok() => {
             Ok(serde_json::from_slice(&output.stdout).unwrap_or(PdfExtraction::Damaged))
         }
+        // The child ended after its time limit, so its output is not trusted.
         Ok(_) => Err(child_deadline.expiry_error()),
         // Only a late failure is blamed on the file, and only if the caller's deadline did not cut the child short.
         Err(_) if child_gets_full_time && child_deadline.elapsed() >= CHILD_TIMEOUT / 2 => {

@@ -52,6 +52,7 @@ impl Picture {
     fn prepare(bytes: Vec<u8>) -> Result<Self, ImageError> {
         let format = image::guess_format(&bytes)?;
         let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
+        // This fails before the pixels are decoded if they would need too much memory.
         Limits::default().reserve(decoder.total_bytes())?;
         let orientation = decoder.orientation()?;
         let image = DynamicImage::from_decoder(decoder)?;
@@ -79,7 +80,8 @@ impl Picture {
     }
 }
 
-/// Blends `image` onto a white background. A JPEG has no transparency, so black lines on nothing would be all black.
+/// Blends `image` onto a white background. A JPEG has no transparency, so black lines on a transparent background would
+/// otherwise become an all-black image.
 fn on_white(image: &DynamicImage) -> RgbImage {
     let image = image.to_rgba8();
     RgbImage::from_fn(image.width(), image.height(), |x, y| {

@@ -12,8 +12,8 @@ use crate::git::{self, Action, ChangeIds, CommitLock, CommitOptions, CommitOutco
 use crate::vault::write::journal::OutboxEntry;
 
 impl Committer<'_> {
-    /// Commits the changes in the outbox. After an error they are still waiting. A change that git refuses is not an
-    /// error: it is held in the outbox, and its receipt has the reason.
+    /// Commits the changes in the outbox. If this fails, the uncommitted changes stay in the outbox. A change that git
+    /// refuses is not an error: it is held (kept in the outbox for a later retry), and its receipt has the reason.
     pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_policy: RetryPolicy) -> Result<()> {
         self.repo.check_ready()?;
         self.recover_interrupted_writes(commit_lock)?;
@@ -30,7 +30,8 @@ impl Committer<'_> {
         }
     }
 
-    /// Commits the new `entries`, and then, if `retry_policy` allows it, the held ones in a batch of their own.
+    /// Commits the new `entries`. Then, if `retry_policy` allows, commits the held entries, which git has refused
+    /// before, in a batch of their own.
     fn commit_in_batches(
         &self,
         commit_lock: &CommitLock,
@@ -82,7 +83,8 @@ impl Committer<'_> {
             tracing::warn!(error = ?error.kind, "the index lags behind a commit");
         }
         MAINTENANCE_DUE.store(true, Ordering::Relaxed);
-        // The commit's trailers name the unattributed changes, except those whose note git excluded.
+        // The new commit's trailers record the unattributed changes, so the journal can forget them. A change that
+        // touches an excluded path is kept for a later commit.
         for change in unattributed {
             if !outcome.excluded.iter().any(|(path, _)| change.attribution.touches(path)) {
                 change.forget();
@@ -92,8 +94,8 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Leaves a receipt with the commit's `outcome` for each entry of `batch`, and removes the entry from the outbox.
-    /// A change that was not committed is remembered as unattributed.
+    /// Leaves a receipt with the commit's `outcome` for each entry of `batch`, and removes the entry from the outbox. A
+    /// change that was not committed is remembered as unattributed, so that a later commit can carry its trailer.
     fn answer_batch(&self, batch: &[OutboxEntry], outcome: &CommitOutcome) {
         for entry in batch {
             let receipt = match (exclusion_reason(entry, outcome), &outcome.commit) {
@@ -129,8 +131,8 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// After a commit of `batch` that timed out after `commit_time`: holds each entry that has waited for
-    /// nearly a whole call's timeout. Otherwise a change that hangs git, as with a stuck filter, would time
+    /// Handles a commit of `batch` that timed out after `commit_time`: each entry that has waited for nearly a whole
+    /// call's timeout is held for a later retry. Otherwise a change that hangs git, as with a stuck filter, would time
     /// out every later writer too.
     fn hold_timed_out_entries(&self, batch: &[OutboxEntry], commit_time: Duration) {
         let max_wait = self.config.tool_timeout * 9 / 10;
@@ -142,8 +144,9 @@ impl Committer<'_> {
         }
     }
 
-    /// Retries a `batch` that git refused with one commit for each set of paths, so that one bad path holds back no
-    /// other. If all entries have the same paths, they are held in the outbox, with `cause` in their receipts.
+    /// Retries a `batch` that git refused, making one commit for each set of paths, so that one bad path does not block
+    /// the others. A batch whose entries all have the same paths cannot be split: its entries are held in the outbox,
+    /// with `cause` in their receipts.
     fn commit_note_by_note(
         &self,
         commit_lock: &CommitLock,
@@ -167,8 +170,8 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// While commits are left to obsidian-git: removes from the outbox each entry whose paths have no uncommitted
-    /// edits, and remembers it as unattributed, since the plugin's commit has no trailer for it.
+    /// Removes from the outbox each entry whose paths have no uncommitted edits, for use while commits are left to
+    /// obsidian-git. The entry is remembered as unattributed, since the plugin's commit lacks its trailer.
     pub(super) fn clear_entries_committed_by_others(&self) -> Result<()> {
         let entries = self.journal.outbox_entries();
         let status = self.repo.status(&paths_of(&entries), self.deadline)?;
@@ -188,8 +191,8 @@ impl Committer<'_> {
     }
 }
 
-/// Why git excluded the change `entry` from the commit with `outcome`; `None` if the change counts as committed.
-/// A change to several files counts as committed if any of them is.
+/// Why git excluded the change `entry` from the commit with `outcome`, or `None` if the change counts as committed. A
+/// change to several files counts as committed if at least one of its files was committed.
 fn exclusion_reason<'a>(entry: &OutboxEntry, outcome: &'a CommitOutcome) -> Option<&'a ExclusionReason> {
     let reason_for = |path: &String| {
         outcome.excluded.iter().find(|(excluded_path, _)| excluded_path == path).map(|(_, reason)| reason)
@@ -202,7 +205,7 @@ fn exclusion_reason<'a>(entry: &OutboxEntry, outcome: &'a CommitOutcome) -> Opti
             .as_ref()
             .is_none_or(|change| change.action == Action::Move && change.folders.is_empty());
     if moves_one_file {
-        // Only the file's new path counts, which is the second.
+        // The paths of a move start with the old path and the new path. Only the new path counts.
         return reason_for(paths.get(1)?);
     }
     let are_all_excluded = paths.iter().all(|path| reason_for(path).is_some());
@@ -215,8 +218,8 @@ fn paths_of(batch: &[OutboxEntry]) -> Vec<String> {
     paths.into_iter().cloned().collect()
 }
 
-/// The commit message for `batch`. If its entries have different messages, the body lists them, and the subject is that
-/// of the last move, or else the number of changes.
+/// The commit message for `batch`. If the entries have different messages, the body lists them all. The subject is then
+/// the last move's subject or, if there is no move, the number of changes.
 fn commit_message(batch: &[OutboxEntry]) -> String {
     let mut messages: Vec<_> = batch.iter().map(|entry| entry.record.message.as_str()).collect();
     messages.sort_unstable();

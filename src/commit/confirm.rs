@@ -35,8 +35,9 @@ impl Committer<'_> {
         status
     }
 
-    /// Commits the notes of `applied` once more, without those that only followed it. Returns the new commit, or `None`
-    /// if the notes on disk no longer have the change.
+    /// Commits the notes of `applied` once more, and returns HEAD afterwards. Returns `None` if the notes on disk no
+    /// longer have the change. Followers are skipped: the notes whose links were only updated for a move, and all the
+    /// files of a change to several files.
     fn commit_again(&self, applied: &Applied) -> Result<Option<CommitId>> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         let mut paths = Vec::new();
@@ -56,9 +57,10 @@ impl Committer<'_> {
         Ok(self.repo.commit_paths(&paths, &self.commit_options(&commit_lock, &message))?.commit)
     }
 
-    /// Finds the commit that holds the change `applied`, which should be `reported_commit`, and lists the notes that
-    /// are missing from it. If no commit holds the change, the status says why.
+    /// Finds the commit that holds the change `applied`, and lists the notes that are missing from that commit. Usually
+    /// it is `reported_commit`. If no commit holds the change, the status says why.
     fn confirm_commit(&self, applied: &Applied, reported_commit: CommitId) -> CommitStatus {
+        // The change counts as committed even without a follower, such as a note whose links were updated for a move.
         let (optional_checks, required_checks): (Vec<_>, Vec<_>) =
             applied.commit_checks.iter().partition(|check| check.is_follower);
         let mut commit = reported_commit;
@@ -83,7 +85,7 @@ impl Committer<'_> {
         CommitStatus::Committed { commit, missing_paths: missing_notes }
     }
 
-    /// The path of each of `checks` that `commit` fails. The first few come with the reason.
+    /// The path of each of `checks` that `commit` fails. Only the first [`MAX_EXPLAINED`] paths come with a reason.
     fn missing_notes(
         &self,
         commit: &CommitId,
@@ -101,8 +103,8 @@ impl Committer<'_> {
         missing
     }
 
-    /// For a move to a path that git excludes: the note's old path and the current commit, if that commit removed the
-    /// old path. `None` otherwise, or if `applied` is not a move.
+    /// The old path of the note that `applied` moved, and the id of HEAD, if HEAD is the commit that removed the old
+    /// path. It serves to report a move to a path that git excludes. `None` if `applied` is not such a move.
     pub(super) fn committed_removal(&self, applied: &Applied) -> Option<(String, CommitId)> {
         let Some(Change::Move { from, .. }) = applied.changes.first() else { return None };
         let has_old_path = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();

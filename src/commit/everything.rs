@@ -26,7 +26,7 @@ impl Committer<'_> {
     }
 
     /// Commits everything in the vault, for a caller that holds the commit lock. The commit gets the trailers of the
-    /// outbox entries and of the unattributed changes.
+    /// outbox entries, and of the unattributed changes: earlier changes whose trailers are in no commit yet.
     pub(super) fn commit_everything_while_locked(
         &self,
         commit_lock: &CommitLock,
@@ -49,7 +49,7 @@ impl Committer<'_> {
         if committed.made.is_some() && !unattributed.is_empty() {
             self.forget_changes_named_by_last_commit(unattributed);
         }
-        // The outbox entries that this commit includes only need their receipts.
+        // The commit above took the outbox's changes too. This pass leaves their receipts and removes their entries.
         let _ = self.commit_outbox(commit_lock, RetryPolicy::Retry);
         Ok(committed)
     }
@@ -85,8 +85,8 @@ impl Committer<'_> {
         self.commit_all_except(withheld, options)
     }
 
-    /// Commits every changed file except those in `withheld`, files that hold a secret, and an incomplete file of
-    /// private rules. The result lists all the files that were withheld.
+    /// Commits every changed file except those in `withheld`, files other than notes that hold a new secret, and an
+    /// incomplete file of private rules. The result lists all the files that were withheld.
     fn commit_all_except(
         &self,
         mut withheld: Vec<(String, ExclusionReason)>,
@@ -115,7 +115,7 @@ impl Committer<'_> {
             .map(|(path, _)| path.clone())
             .collect();
         self.keep_staged_versions(&changed_paths)?;
-        let made = self.repo.commit_vault(&status, &excluded, options)?;
-        Ok(WholeCommit { made, withheld })
+        let new_commit = self.repo.commit_vault(&status, &excluded, options)?;
+        Ok(WholeCommit { made: new_commit, withheld })
     }
 }

@@ -78,8 +78,8 @@ impl Committer<'_> {
         status
     }
 
-    /// Waits for the receipt of `ticket`, committing if necessary, and turns it into the status of `applied`. A receipt
-    /// that reports a commit is checked against that commit's content.
+    /// Waits for the receipt of `ticket`, committing if necessary, and turns the receipt into the status of `applied`.
+    /// A receipt that reports a commit is checked against that commit's content.
     fn commit_and_confirm(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
         let mut waited = Duration::ZERO;
         let receipt = self.wait_for_receipt(ticket, &mut waited);
@@ -88,8 +88,11 @@ impl Committer<'_> {
             Ok(Receipt::Committed(commit)) => {
                 INDEX_NEEDS_CHECK.store(true, Ordering::Relaxed);
                 let status = self.confirm_or_commit_again(applied, commit);
-                let is_fully_committed = matches!(&status, CommitStatus::Committed { missing_paths: left_out, .. } if left_out.is_empty());
-                // A check that ran out of time looks like one that found the change missing.
+                let is_fully_committed = matches!(
+                    &status,
+                    CommitStatus::Committed { missing_paths, .. } if missing_paths.is_empty()
+                );
+                // A check that runs out of time also reports the change as missing, so a timeout is ruled out first.
                 if !is_fully_committed {
                     self.deadline.check()?;
                 }
@@ -104,10 +107,10 @@ impl Committer<'_> {
         }
     }
 
-    /// Returns the receipt of `ticket` once it has stopped waiting in the outbox, and commits the outbox itself if the
-    /// commit lock is free. The time spent sleeping is added to `waited`.
+    /// Waits until the outbox entry `ticket` has been handled, and returns its receipt. Whenever the commit lock is
+    /// free, this process commits the outbox itself. The time spent sleeping is added to `waited`.
     ///
-    /// The lock is polled rather than awaited, since it is not needed if its holder commits for us.
+    /// The lock is polled rather than awaited, because the process that holds the lock may commit our change for us.
     fn wait_for_receipt(&self, ticket: &Ticket, waited: &mut Duration) -> Result<Receipt> {
         let started = Instant::now();
         let mut git_busy_since = None;
@@ -166,8 +169,8 @@ impl Committer<'_> {
         }
     }
 
-    /// Repairs git's index if a recent commit left it out of date. Does nothing while changes wait in the outbox, or
-    /// another process has the commit lock.
+    /// Repairs git's index if a recent commit left the index out of date. Does nothing while changes wait in the
+    /// outbox, or while another process has the commit lock.
     pub fn repair_index_if_needed(&self) -> Result<()> {
         if !INDEX_NEEDS_CHECK.load(Ordering::Relaxed) || !self.journal.outbox_entries().is_empty() {
             return Ok(());
@@ -178,8 +181,8 @@ impl Committer<'_> {
         self.repo.realign_index(&commit_lock, self.deadline)
     }
 
-    /// Lets git pack the repository, if this process has committed since the last time. This holds no lock that writers
-    /// need.
+    /// Lets git pack the repository, if this process has committed since it last ran the maintenance. Does nothing
+    /// while another process runs the maintenance. Writers are not blocked, since the lock is a separate one.
     pub fn run_git_maintenance(&self) -> Result<()> {
         if !MAINTENANCE_DUE.swap(false, Ordering::Relaxed) {
             return Ok(());
@@ -190,10 +193,12 @@ impl Committer<'_> {
         }
     }
 
-    /// Finishes or rolls back a change set or a sync that a killed process left, so that no commit captures half of it.
+    /// Finishes or rolls back a change set or a sync that a killed process left half done, so that no commit captures a
+    /// partial state.
     fn recover_interrupted_writes(&self, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.has_open_intent() || self.journal.has_unfinished_checkout() {
-            // Taking the write lock recovers the open intents.
+            // Taking the write lock recovers the open intents, which are the journal's records of unfinished change
+            // sets.
             self.take_write_lock()?.finish_or_roll_back_checkout(self.repo, commit_lock)?;
         }
         Ok(())
@@ -214,7 +219,7 @@ impl Committer<'_> {
         attributions
     }
 
-    /// Waits for the write lock. Taking it also recovers the intents that a killed process left open.
+    /// Waits for the write lock. Taking the lock also recovers any change that a killed process left half done.
     fn take_write_lock(&self) -> Result<WriteLock<'_>> {
         WriteLock::take(
             self.vault,

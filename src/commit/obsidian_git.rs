@@ -22,8 +22,8 @@ pub fn interval(vault: &Vault) -> Option<Duration> {
     if interval.is_zero() { None } else { Some(interval) }
 }
 
-/// Whether the obsidian-git plugin is really committing. Its settings do not show that it is paused, so this looks for
-/// a commit that is not ours within two of its intervals.
+/// Whether the obsidian-git plugin is really committing. The plugin's settings do not show whether it is paused, so any
+/// commit that is not ours and is younger than two of the plugin's intervals is taken as the evidence.
 pub(super) fn is_committing(vault: &Vault, repo: &Repo, outbox: &[OutboxEntry], deadline: &Deadline) -> bool {
     let Some(interval) = interval(vault) else { return false };
     let window = 2 * interval;
@@ -32,8 +32,8 @@ pub(super) fn is_committing(vault: &Vault, repo: &Repo, outbox: &[OutboxEntry], 
     if latest_commits.iter().any(|commit| !commit.ours && commit.time as f64 > window_start) {
         return true;
     }
-    // With no recent commit, the plugin may simply have had nothing to commit. Then it made the last commit, and the
-    // only uncommitted changes are ours and too new for it to have taken.
+    // Without a recent commit, the plugin may simply have had nothing to commit. It still counts as active if the last
+    // commit is not ours, and every uncommitted change is a recent one from our outbox.
     if latest_commits.first().is_none_or(|head| head.ours) {
         return false;
     }

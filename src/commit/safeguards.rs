@@ -8,8 +8,8 @@ use crate::vault::write::displaced::DisplacedStore;
 use crate::vault::{Note, is_note_name};
 
 impl Committer<'_> {
-    /// Saves as displaced text each note among `paths` as it is staged in git's index, unless the note on disk starts
-    /// with that text. A commit of `paths` takes them as they are on disk, which would lose what is staged.
+    /// Saves the staged version of each note among `paths` to the store of displaced text, because a commit takes the
+    /// notes from disk and overwrites what is staged. A staged text that the note on disk still starts with is skipped.
     pub(super) fn keep_staged_versions(&self, paths: &[String]) -> Result<()> {
         let note_paths: Vec<_> = paths.iter().map(String::as_str).filter(|path| is_note_name(path)).collect();
         for path in self.repo.staged_among(&note_paths, self.deadline)? {
@@ -23,12 +23,13 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Saves as displaced text the new text of each note of `applied` that should be in a commit but, by `status`, is
-    /// not. `git stash` saves the notes and then resets them, which erases a change that is applied in between.
+    /// Saves the new text of the notes of `applied` to the store of displaced text, if `status` shows that they should
+    /// have been committed and were not. The text may exist nowhere else: `git stash` saves the notes and then resets
+    /// them, which erases a change that is applied between those two steps.
     pub(super) fn keep_uncommitted_text(&self, applied: &Applied, status: &Result<CommitStatus>) {
         let is_at_risk = |path: &str| match status {
-            Ok(CommitStatus::Committed { missing_paths: left_out, .. }) => {
-                left_out.iter().any(|(missing_path, _)| missing_path == path)
+            Ok(CommitStatus::Committed { missing_paths, .. }) => {
+                missing_paths.iter().any(|(missing_path, _)| missing_path == path)
             }
             Ok(CommitStatus::MissingFromCommit(reason)) => {
                 matches!(reason, ExclusionReason::ChangedAgain | ExclusionReason::Untracked)
@@ -45,9 +46,9 @@ impl Committer<'_> {
         }
     }
 
-    /// Brings the index and the notes at `paths` up to our latest commit, if the owner ran `git stash` or `git reset`
-    /// between our staging and that commit. The index, and perhaps the notes, would otherwise show the commit reversed.
-    /// The result is as if the owner's command had come just after the commit.
+    /// Brings the index and the notes at `paths` up to our latest commit, if another program rewrote the index between
+    /// our staging and that commit, as `git stash` and `git reset` do. Otherwise the index, and perhaps the notes,
+    /// would keep their text from before the commit, which would look like an edit that undoes the commit.
     pub(super) fn catch_up_after_reset(&self, paths: &[String], commit_lock: &CommitLock) -> Result<()> {
         if !commit_lock.take_index_rewritten() {
             return Ok(());

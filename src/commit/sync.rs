@@ -87,7 +87,7 @@ impl Committer<'_> {
     }
 
     /// Fetches from `upstream`, integrates its commits and pushes ours, and returns `report` with what was exchanged.
-    /// It starts over whenever the remote or the local notes change in between.
+    /// If the remote or the local notes change between those steps, it starts over, for up to [`MAX_ROUNDS`] rounds.
     fn pull_and_push(&self, upstream: &Upstream, mut report: SyncReport) -> Result<SyncReport> {
         for round in 0..MAX_ROUNDS {
             // The pause is random, so that machines that lost a race to push do not collide again.
@@ -155,8 +155,8 @@ impl Committer<'_> {
         write_lock.check_out_commit(self.repo, ours.as_ref(), &integrated, &commit_lock)
     }
 
-    /// The commit that an integration with `upstream` produced. If it hit a conflict, that is recorded and
-    /// is the error.
+    /// Returns the commit that the integration with `upstream` produced. If `outcome` is a conflict instead, records
+    /// the conflict and returns it as the error.
     fn commit_or_conflict(&self, outcome: IntegrationOutcome, upstream: &Upstream) -> Result<CommitId> {
         match outcome {
             IntegrationOutcome::Integrated(commit) => Ok(commit),
@@ -164,7 +164,8 @@ impl Committer<'_> {
                 let reason = "both machines changed the same lines, or their changes do not fit together";
                 Err(self.record_conflict(upstream, &paths, reason, ""))
             }
-            // The user's own git would guess at a rename too, so the advice turns that off.
+            // The user's own `git pull` could guess a wrong rename too, so the advised command turns rename detection
+            // off.
             IntegrationOutcome::UncertainRenames(paths) => {
                 let reason = "one machine changed it and the other deleted or renamed it";
                 Err(self.record_conflict(upstream, &paths, reason, " -X no-renames"))
@@ -196,8 +197,8 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Records and returns the error for a conflict in `paths`. It advises a `git pull --rebase` with `pull_options`,
-    /// which are empty or start with a space.
+    /// Records and returns the error for a conflict in `paths`. The error advises running `git pull --rebase` with
+    /// `pull_options`, which must be empty or start with a space.
     fn record_conflict(
         &self,
         upstream: &Upstream,

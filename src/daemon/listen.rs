@@ -45,8 +45,8 @@ struct Daemon {
     active_requests: AtomicUsize,
 }
 
-/// Runs the daemon until it gets a stop signal or its program is replaced. `on_listening` is called with the daemon's
-/// state and the path of its state file once the port is open.
+/// Runs the daemon until it gets a stop signal or its program is replaced, or returns at once if another daemon serves
+/// the vault. `on_listening` is called with the daemon's state and the path of its state file once the port is open.
 pub async fn serve(
     workspace: Arc<Workspace>,
     on_listening: impl FnOnce(&DaemonState, &Path),
@@ -117,11 +117,13 @@ async fn wait_until_idle(daemon: &Daemon, timeout: Duration) {
     }
 }
 
-/// Resolves once the running program's file differs from what it is at this call, and has stopped changing.
+/// Resolves once the running program's file has been replaced: it differs from its state when this function was called,
+/// and is the same in two polls in a row, so that a half-written file is not started.
 fn program_replaced() -> impl Future<Output = ()> {
     let program = process::program_path();
     let read_stamp = move || {
         let metadata = program.metadata().ok()?;
+        // The inode's change time is ignored, since it also moves when only permissions or hard links change.
         Some(Stamp { changed: 0, ..Stamp::from_metadata(&metadata) })
     };
     let original = read_stamp();

@@ -57,7 +57,8 @@ impl Relay {
 
     /// The daemon that may run `call`, or `None` if the call must run in this process.
     fn daemon_for(&self, call: &ForwardedCall) -> Option<DaemonState> {
-        // A paid request must be sent only once and with this client's key, whatever happens to the daemon.
+        // A call to a worker model always runs here. It must use this client's API key, and must not be paid for twice
+        // if the daemon dies midway.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
         let state = find_daemon(&self.workspace)?;
         if uses_workers || !state.has_same_settings(&self.workspace.config) || self.is_in_cooldown(&state) {

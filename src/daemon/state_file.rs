@@ -65,7 +65,8 @@ impl DaemonState {
         Some(state)
     }
 
-    /// Writes the state to `path` atomically. The token stays private, as only its owner can read a temporary file.
+    /// Writes the state to `path` atomically. The token stays private, because the temporary file is created readable
+    /// by its owner only, and keeps that mode when it is renamed.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(&serde_json::to_vec_pretty(self)?)?;

@@ -43,7 +43,8 @@ impl FileLock {
             return Ok(lock);
         }
         // A helper thread blocks on the lock and is woken by the kernel, since polling would starve some of many
-        // waiters. If we have stopped waiting, its send fails, which drops the lock as soon as the thread gets it.
+        // waiters. If we have stopped waiting when the thread gets the lock, its send fails and the lock is released at
+        // once.
         let mut lock = open_lock_file(path).cannot(&action)?;
         let (sender, receiver) = mpsc::channel();
         let waiter = move || {

@@ -74,8 +74,9 @@ impl Deadline {
         Self::after(Duration::from_secs(365 * 86_400))
     }
 
-    /// The latest that the call may answer, counted from its start. It is a little before the limit, because a client
-    /// that waits exactly that long, as the TypeScript SDK does by default, must still hear whether anything changed.
+    /// The time after the call's start by which the call must answer. That is a little before the limit, because a
+    /// client that waits exactly as long as the limit, as the TypeScript SDK does by default, must still hear whether
+    /// anything changed.
     pub fn answer_by(&self) -> Duration {
         self.0.limit - self.0.margin / 2
     }
@@ -114,8 +115,8 @@ impl Deadline {
         if self.remaining().is_zero() { Err(self.expiry_error()) } else { Ok(()) }
     }
 
-    /// The last deadline check before a note changes. If it passes, the call is marked as having written, so that a
-    /// later timeout error says that a note changed.
+    /// Checks the deadline for the last time before a note changes. If there is time left, marks the call as having
+    /// written, so that a later timeout error says that a note changed.
     pub fn begin_change(&self) -> Result<()> {
         let mut has_written = self.0.has_written.lock();
         if self.remaining().is_zero() {
@@ -127,7 +128,8 @@ impl Deadline {
         Ok(())
     }
 
-    /// Marks the call as having written, because an earlier attempt at it changed a note. A timeout error then says so.
+    /// Marks the call as having written, because an earlier attempt with the same idempotency key changed a note. A
+    /// timeout error then says that a note changed.
     pub fn mark_changed(&self) {
         *self.0.has_written.lock() = true;
     }
@@ -142,12 +144,14 @@ impl Deadline {
         *self.0.has_written.lock() = false;
     }
 
-    /// Keeps `guard`, which makes the client's next change wait, until this call's change has left the write lock.
+    /// Keeps `guard` alive until [`Self::let_next_change_start`] is called. The guard makes the client's next change
+    /// wait, so that the client's changes are written in order.
     pub fn hold_until_written(&self, guard: impl Send + 'static) {
         *self.0.turn_guard.lock() = Some(Box::new(guard));
     }
 
-    /// Drops the guard that makes the client's next change wait. A change calls this once it has left the write lock.
+    /// Drops the guard that makes the client's next change wait. Call it once this call's change has released the write
+    /// lock.
     pub fn let_next_change_start(&self) {
         self.0.turn_guard.lock().take();
     }

@@ -92,7 +92,7 @@ pub fn run(
     let stderr_reader = PipeCollector::spawn(child.stderr.take(), MAX_STDERR_BYTES);
     let status = wait_or_kill(child, deadline, &action)?;
 
-    // Stdout closes with the child, and must be complete.
+    // Stdout must be read in full. It normally closes when the child exits, so only the deadline limits this wait.
     while !stdout_reader.wait_for_end(POLL_INTERVAL) {
         deadline.check()?;
     }

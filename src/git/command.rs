@@ -41,7 +41,8 @@ pub(super) struct Git<'a> {
 }
 
 impl Repo {
-    /// Starts a git command in the vault. Automatic maintenance is off, since it detaches and would outlive the call.
+    /// Starts a git command in the vault. Automatic maintenance is off, since git would run it in the background, where
+    /// it would outlive the call.
     pub(super) fn git<'a>(&self) -> Git<'a> {
         Git::at(&self.vault).without_maintenance()
     }
@@ -52,7 +53,8 @@ impl<'a> Git<'a> {
     pub fn at(folder: &Path) -> Self {
         let mut command = supervisor::command("git");
         command.arg("-C").arg(folder).args(["--no-pager", "--no-optional-locks"]);
-        // A split index names its shared half by checksum. Without one, git 2.47 commits an empty tree.
+        // A split index finds its shared half by checksum. If `index.skipHash` omits the checksum, git 2.47 commits an
+        // empty tree.
         command.args(["-c", "index.skipHash=false"]);
         if cfg!(windows) {
             command.args(["-c", "core.longpaths=true"]);
@@ -132,6 +134,7 @@ impl<'a> Git<'a> {
 
     /// Runs the command and returns its output. A non-zero exit code is not an error.
     pub fn run(self, deadline: &Deadline) -> Result<Output> {
+        // Under the commit lock, the input comes from a locked file, whose lock shows whether the child is still alive.
         let input = if let Some(commit_lock) = self.commit_lock
             && let Ok(file) = commit_lock.input_file(&self.input)
         {

@@ -68,8 +68,8 @@ impl CommitLock {
         self.repo.git_dir.join(name)
     }
 
-    /// Writes `input` to a file and opens that for a child's standard input. The child inherits a lock on the file,
-    /// which shows even from another container that the child is alive.
+    /// Writes `input` to a file, and opens the file to be a git child's standard input. The child inherits a lock on
+    /// the file, so that even a process in another container can tell whether the child is alive.
     pub(super) fn input_file(&self, input: &[u8]) -> std::io::Result<fs::File> {
         let path = self.git_file(INPUT_FILE);
         let _ = fs::remove_file(&path);
@@ -86,7 +86,7 @@ impl CommitLock {
     /// Dropping the returned sender stops that thread.
     pub(super) fn record_child(&self, pid: u32) -> Sender<()> {
         let start_stamp = process::process_identity(pid).unwrap_or_default();
-        // If this write fails, a leftover lock is assumed to be someone else's and is left alone.
+        // If this write fails, any git lock file that the child leaves is taken for someone else's and is not removed.
         let _ = fs::write(self.git_file(CHILD_FILE), format!("{pid}\n{start_stamp}"));
         crate::fail_point::reach("commit-running");
         let (stop_sender, stop) = mpsc::channel();
@@ -97,8 +97,8 @@ impl CommitLock {
         stop_sender
     }
 
-    /// Waits for the recorded git child to exit, or kills it, and removes the lock files that it left. The child may be
-    /// ours or a killed server's.
+    /// Waits for the recorded git child to exit, kills the child if it does not, and removes the lock files that the
+    /// child left. The child was started either by this process or by a server that has been killed.
     pub(super) fn clean_up_after_child(&self) {
         let Ok(record) = fs::read_to_string(self.git_file(CHILD_FILE)) else { return };
         if let Some((pid, start_stamp)) = record.split_once('\n')
@@ -113,8 +113,8 @@ impl CommitLock {
         }
     }
 
-    /// Gives the child a second to exit and then kills it. Returns whether it is certainly gone. `start_stamp` tells
-    /// the child from a later process with the same `pid`.
+    /// Gives the child `pid` a second to exit, and then kills it. Returns whether the child is certainly gone.
+    /// `start_stamp` is the child's recorded identity, which distinguishes it from a later process with the same `pid`.
     fn wait_or_kill(&self, pid: u32, start_stamp: &str) -> bool {
         let is_running = || process::process_identity(pid).is_some_and(|current| current == start_stamp);
         let started = Instant::now();
@@ -138,8 +138,9 @@ impl CommitLock {
 
     /// Removes git's `index.lock` if the dead child `pid` left it, and removes that child's temporary index.
     ///
-    /// `index.lock` names no owner. It is the child's if the child was seen to have that very file open, or if it is no
-    /// newer than `next-index-<pid>.lock`, which `git commit --only` creates after it has locked the index.
+    /// `index.lock` does not name its owner, so one of two signs must show that it is the child's. Either the child was
+    /// seen to have that very file open, or the file is no newer than `next-index-<pid>.lock`, which `git commit
+    /// --only` creates after locking the index.
     fn remove_index_lock_of(&self, pid: u32) {
         let next_index = self.git_file(&format!("next-index-{pid}.lock"));
         let index_lock = self.repo.index_lock();
@@ -193,8 +194,9 @@ fn watch_index_lock(pid: u32, index_lock: &Path, seen_file: &Path, stop: &Receiv
     }
 }
 
-/// Whether a pid lookup from here can tell if the process with `start_stamp` is alive. It can if the process ran in our
-/// pid namespace, or before the last reboot. A stamp starts with a boot id and a pid namespace.
+/// Whether a pid lookup from this process can tell if the process with `start_stamp` is alive. That holds for a process
+/// in our pid namespace, and for one from before the last reboot, which must be dead. A stamp starts with a boot id and
+/// a pid namespace.
 fn can_check_by_pid(start_stamp: &str) -> bool {
     let Some(our_id_space) = process::boot_and_pid_namespace() else { return false };
     let our_boot_id = our_id_space.split(' ').next();

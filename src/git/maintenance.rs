@@ -15,8 +15,8 @@ impl Repo {
         Git::at(vault).args(["init", "--quiet"]).bytes(deadline).map(drop)
     }
 
-    /// If HEAD is our commit, resets the index to HEAD on the paths that the commit changed. Does nothing if the index
-    /// has been written since that commit.
+    /// If we made the vault's latest commit, resets the index to HEAD on the paths that the commit changed. Does
+    /// nothing if the index was written more than a second after that commit, since the user may have staged something.
     ///
     /// `git commit --only` reads each file twice, for the index and for the commit. A write in between leaves the older
     /// text staged, and the user's next commit would revert the change.
@@ -24,8 +24,8 @@ impl Repo {
         let Some(head) = self.latest_commits(1, deadline)?.pop().filter(|head| head.ours) else {
             return Ok(());
         };
-        let Some(index) = self.index_stamp() else { return Ok(()) };
-        if index.modified / NANOSECONDS_PER_SECOND > head.time + 1 {
+        let Some(index_stamp) = self.index_stamp() else { return Ok(()) };
+        if index_stamp.modified / NANOSECONDS_PER_SECOND > head.time + 1 {
             return Ok(());
         }
         let committed_paths = self

@@ -105,7 +105,7 @@ pub fn subject_names_lesson(subject: &str, title: &str) -> bool {
     if titles.strip_suffix('…').is_some_and(|start| title.starts_with(start)) {
         return true;
     }
-    // A title can hold the separator too, so the list cannot be split.
+    // A title can contain the separator too, so the list is searched for the delimited title instead of being split.
     let delimited = |text| format!("{TITLE_SEPARATOR}{text}{TITLE_SEPARATOR}");
     delimited(titles).contains(&delimited(title))
 }

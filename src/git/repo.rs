@@ -33,14 +33,16 @@ impl Repo {
             libgit2_slot: Libgit2Slot::default(),
             ignores_case: OnceLock::new(),
         };
-        // Notes go into a dotfiles repository only if the owner has already committed some there.
+        // A repository that contains the home folder is for dotfiles, and is often public. It is used only if the owner
+        // has already committed something in the vault's folder.
         if root != vault && holds_home(root) && repo.head_lacks_vault() {
             return None;
         }
         Some(repo)
     }
 
-    /// Whether HEAD is known to have nothing in the vault's folder. False if libgit2 cannot open the repository.
+    /// Whether HEAD has nothing in the vault's folder, which is also the case before the first commit. If libgit2
+    /// cannot open the repository, the folder is assumed to be committed.
     fn head_lacks_vault(&self) -> bool {
         let Some(libgit2) = self.libgit2() else { return false };
         let tree = libgit2.head().and_then(|head| head.peel_to_tree());

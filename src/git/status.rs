@@ -67,6 +67,7 @@ impl Repo {
 
     /// Whether the vault is a subfolder of a repository that ignores it, as a dotfiles repository may.
     pub fn ignores_vault(&self, deadline: &Deadline) -> bool {
+        // `note.md` stands for any note in the vault, and need not exist.
         let check = self.git().args(["check-ignore", "--quiet", "--no-index", "note.md"]);
         !self.prefix.is_empty() && check.run(deadline).is_ok_and(|output| output.succeeded())
     }

@@ -76,7 +76,8 @@ pub fn find_all(text: &str, headings: &[Heading]) -> Vec<Handoff> {
             let body_start = heading.body.start + line.end;
             let (body_end, removable_end) = match text[body_start..heading.body.end].find(END_MARK) {
                 Some(length) => (body_start + length, body_start + length + END_MARK.len()),
-                // Without the end mark the body cannot be told from the owner's text, so it is never removed.
+                // Without the end mark, the body cannot be told from the owner's text. Only the heading and the
+                // signature are removable then.
                 None => (heading.body.end, body_start),
             };
             handoffs.push(Handoff {

@@ -145,6 +145,7 @@ fn visible_blocks(source: &str, max_bytes: usize) -> (String, Vec<ProseBlock>) {
         if is_fence(content) {
             is_in_code = !is_in_code;
         }
+        // Plain text continues the open block, unless it starts with a `**Label:**` or begins a quote.
         let continues_open_block = kind == ProseBlockKind::Paragraph
             && super::split_bold_label(content).is_none()
             && open_block.is_some_and(|open| open.is_quoted || !is_quoted);
@@ -204,6 +205,7 @@ fn sentence_ends(block: &str) -> Vec<usize> {
         let last_word = trimmed.rsplit([' ', '(']).next().unwrap_or_default();
         let ends_in_abbreviation = last_word.strip_suffix('.').is_some_and(|word| {
             let is_initial = word.len() == 1 && word.starts_with(char::is_uppercase);
+            // The block's first word, such as the `1.` of a numbered item, is not a sentence by itself.
             let is_item_number = start == 0 && word.len() + 1 == trimmed.trim_start().len();
             is_initial || is_item_number || ABBREVIATIONS.contains(&word.to_lowercase().as_str())
         });
@@ -258,7 +260,8 @@ fn close_fences(text: &str, cut_points: &mut [CutPoint]) {
     }
 }
 
-/// Whether the unindented `line` is a lazy continuation of the list item above it.
+/// Whether the unindented `line` continues the text of the list item above it, which CommonMark calls a lazy
+/// continuation.
 pub fn continues_item(line: &str) -> bool {
     let starts_new_block =
         line.starts_with(['>', '<', '%']) || line.starts_with("**") || line.starts_with("---");
@@ -267,8 +270,8 @@ pub fn continues_item(line: &str) -> bool {
         && classify_line(line.trim_start(), Some(ProseBlockKind::Item)) == ProseBlockKind::Paragraph
 }
 
-/// Cut points for a `stretch` that has no sentence end: one after each line but the last. An overlong line also gets
-/// one at the first space after every [`WORD_CUT_INTERVAL`] characters, or mid-word after twice as many.
+/// Cut points for a `stretch` that has no sentence end: one after each line but the last. An overlong line is also cut
+/// at the first space after every [`WORD_CUT_INTERVAL`] characters, or mid-word after twice as many.
 fn fallback_cut_points(stretch: &str) -> Vec<CutPoint> {
     let mut cut_points = Vec::new();
     let mut length = 0;

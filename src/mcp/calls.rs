@@ -84,8 +84,9 @@ impl Server {
         Duration::from_millis(millis_left.unsigned_abs()).min(configured)
     }
 
-    /// The session that records what the request's client has read. Over HTTP, a request outside any MCP session
-    /// names its client, and gets the session that is shared under that name.
+    /// The session that records what the request's client has read. Normally that is the connection's own session. In
+    /// the daemon, a relayed or stateless request has no lasting connection, so it gets a session that is shared under
+    /// its client's id or name.
     fn session_of(&self, context: &CallContext) -> Arc<Session> {
         if !self.is_daemon {
             return Arc::clone(&self.session);
@@ -152,6 +153,7 @@ impl Server {
         // The guard is released once this change is on disk, so the client's next change can share its commit.
         deadline.hold_until_written(order_guard);
         let session = self.session_of(context);
+        // In the daemon, a call that the relay has stopped waiting for must not run, since nobody would see its reply.
         if expiry_of(context).is_some_and(|expires| session.is_call_abandoned(expires)) {
             return Some(Err(deadline.expiry_error()));
         }

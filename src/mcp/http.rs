@@ -80,7 +80,8 @@ impl HttpEndpoint {
             let mut request = Request::from_parts(head.clone(), item.to_vec().into());
             request.headers_mut().remove(header::CONTENT_LENGTH);
             let response = self.handle_one(request).await;
-            // An HTTP error is about the session or the headers, so it applies to the whole batch.
+            // An HTTP error is about the session or the headers, so it answers the whole batch, unless that would
+            // discard the answers to earlier items.
             if !response.status().is_success() && answers.is_empty() {
                 return response;
             }

@@ -39,15 +39,15 @@ pub fn batch_items<'a>(text: &'a [u8], scan: &JsonScan) -> Option<Vec<&'a [u8]>>
     Some(items)
 }
 
-/// Parses one JSON-RPC message. `Err` has the error response to send, or `None` for a malformed notification or
-/// response, which must not be answered.
+/// Parses one JSON-RPC message. `Err(Some(_))` has the error response to send. `Err(None)` means a malformed
+/// notification or response, which must not be answered.
 pub fn parse(text: &[u8], scan: &JsonScan) -> Result<ClientJsonRpcMessage, Option<Value>> {
     let value: Value = serde_json::from_slice(text).map_err(|error| invalid_json_error(&error, scan))?;
     let is_response = !scan.has_method && (value.get("result").is_some() || value.get("error").is_some());
     if is_response {
         return serde_json::from_value(value).map_err(|_| None);
     }
-    // rmcp takes a request with a null id for a notification, which nobody would answer.
+    // rmcp parses a request with a null id as a notification, which would get no answer. It is refused below instead.
     let has_id = value.get("id").is_some();
     let is_notification = scan.has_method && !has_id;
     match serde_json::from_value(value) {

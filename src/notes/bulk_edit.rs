@@ -151,8 +151,8 @@ fn edit_notes(
     Ok((changes, summary))
 }
 
-/// Whether the journal may store `edit` so that it can be repeated. It is stored once for each note, so it must be
-/// small, and it must not contain a secret that someone is removing.
+/// Whether the journal may store `edit` so that the edit can be repeated. The journal keeps a copy for each note, so
+/// the edit must be small. Its `find` texts must not contain a secret, which the edit may be meant to remove.
 fn may_be_journaled(edit: &BulkEdit) -> bool {
     let BulkEdit::Replace(pairs) = edit else { return true };
     let bytes: usize = pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum();
@@ -181,8 +181,8 @@ fn count_newly_broken_links(view: &View, changes: &[Change]) -> Result<usize> {
     Ok(newly_broken)
 }
 
-/// The paths that a bulk edit covers: the path list of `within`, else its section's note, else the project, else the
-/// vault. A list that has only exclusions applies to the project.
+/// The paths that a bulk edit covers: the list in `within.path`, else the note that `within.section` names, else the
+/// project, else the vault. A list that has only exclusions applies to the project, if there is one.
 fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
     let only_under =
         |path: &str| PathFilter { include: vec![Paths::At(path.to_owned())], exclude: Vec::new() };
@@ -199,7 +199,8 @@ fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Re
     }
 }
 
-/// The non-private notes in `scope`, except those that the catalog shows `edit` cannot affect.
+/// The non-private notes in `scope` that `edit` might change. A note is left out if its catalog entry shows that the
+/// edit cannot match.
 fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit) -> Result<Vec<NotePath>> {
     let mut candidates = Vec::new();
     for path in view.paths_under("")?.filter(|path| is_note_name(path) && scope.allows(path)) {
@@ -211,7 +212,7 @@ fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit
         {
             continue;
         }
-        // A symbolic link resolves to another path, and its note is edited under that one.
+        // Symbolic links are skipped, so that a note is edited only under its real path.
         if let Ok(resolved) = view.resolve_path(path)
             && resolved.as_str() == path
             && !resolved.is_private()
@@ -226,10 +227,12 @@ fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit
 fn may_affect(edit: &BulkEdit, note: Entry) -> bool {
     match edit {
         BulkEdit::Replace(pairs) => pairs.iter().any(|(find, _)| {
+            // Only the first line is compared, since the note's line endings may differ from those of `find`.
             let first_line = lines::starting_at(find, 0).text;
             note.text().contains(first_line)
         }),
         BulkEdit::RenameTag(rename) => {
+            // The catalog may not have all the tags of a note that was only partly parsed.
             note.is_partly_parsed() || note.tags().any(|tag| rename.renamed(tag).is_some())
         }
     }

@@ -18,13 +18,13 @@ pub struct VaultCommit {
 
 /// Commits every uncommitted change in the vault, whoever made it.
 pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
-    let WholeCommit { made, withheld: mut exclusions } =
+    let WholeCommit { made: new_commit, withheld: mut exclusions } =
         commit_everything(call, message).map_err(add_timeout_hint)?;
     exclusions.extend(call.view()?.excluded_from_git().map_err(add_timeout_hint)?);
     let screening_report = call.screening.report();
     Ok(VaultCommit {
-        screened: if made.is_some() { screening_report } else { None },
-        commit: made.map(|(commit, paths)| (commit, paths.len())),
+        screened: if new_commit.is_some() { screening_report } else { None },
+        commit: new_commit.map(|(commit, paths)| (commit, paths.len())),
         excluded: exclusions,
     })
 }

@@ -34,15 +34,15 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
     Ok(())
 }
 
-/// The text of a new note. `content` gets generated frontmatter if the note is in a scope or has a `doc_type`, unless
-/// it has frontmatter already.
+/// The text of a new note. Frontmatter is generated if the note has a `doc_type` or is in a scope (a top-level folder
+/// of projects), unless `content` has its own.
 pub fn new_note(view: &View, path: &NotePath, content: &str, doc_type: Option<&str>) -> String {
     let wants_frontmatter = doc_type.is_some() || view.scope_of(path.as_str()).is_some();
     if !wants_frontmatter || Frontmatter::is_at_start_of(content) {
         return content.to_owned();
     }
-    // Content such as an ADR states its own status. The status is read from a draft with frontmatter, because
-    // the note's type helps to recognize an ADR.
+    // Content such as an architecture decision record (ADR) states its own status. The status is read from a draft with
+    // frontmatter, because the note's type helps to recognize an ADR.
     let content_start = &content[..content.floor_char_boundary(STATUS_SEARCH_BYTES)];
     let draft = new_frontmatter(path, doc_type, "active") + content_start;
     let syntax = Syntax::parse(&draft);

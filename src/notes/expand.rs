@@ -70,6 +70,8 @@ impl Expansion<'_> {
         syntax: &Syntax,
         part: Range<usize>,
     ) -> Result<Vec<ExpandedPiece>> {
+        // The frontmatter is left out of the recorded range, so that it equals the range that an embed of the whole
+        // note shows.
         let start_in_body = part.start.max(syntax.frontmatter.body_start);
         self.stack.push((path.to_owned(), start_in_body..part.end));
         self.bytes_read += text.len();

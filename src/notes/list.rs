@@ -57,7 +57,8 @@ pub struct Entries {
 }
 
 /// Lists the folder `path`, or else the project's folder: its direct children, or with a `pattern` the matching files
-/// at any depth. With neither folder, a pattern searches the whole vault, and without one the projects are listed.
+/// at any depth. Without a path or a project, a `pattern` searches the whole vault. With none of the three, the
+/// projects are listed.
 pub fn list(
     call: &Call,
     project: Option<&str>,
@@ -121,7 +122,7 @@ pub fn projects(view: &View) -> Result<ProjectList> {
     Ok(ProjectList { projects, at_root })
 }
 
-/// The sections that a project has, in their usual order.
+/// The sections (standard notes, such as the roadmap) that `project` has, in their usual order.
 pub fn sections_of(view: &View, project: &Project) -> Result<Vec<Section>> {
     let paths = view.paths_under(&project.folder)?;
     let mut present: Vec<_> =

@@ -66,18 +66,19 @@ pub struct LoggedFile {
 /// The changes that `request` asks for, grouped by author: first the sessions, the latest first, and then the authors
 /// outside any session.
 pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
-    let mut past = view.history()?;
+    let mut history = view.history()?;
     let (target, commits) = match request.only {
-        Some(id) => past.resolve_target(id.trim())?,
-        None => (RevertTarget::All, past.commits_since(request.since)?),
+        Some(id) => history.resolve_target(id.trim())?,
+        None => (RevertTarget::All, history.commits_since(request.since)?),
     };
     let mut groups = Vec::new();
     let mut undone = ChangeIds::default();
     // The walk goes from newest to oldest, so a revert is seen before the changes that it undoes.
     for commit in &commits {
-        let mut replayed = if request.with_edits { past.replay(commit, &target)? } else { Vec::new() };
+        let mut replayed = if request.with_edits { history.replay(commit, &target)? } else { Vec::new() };
         for change in commit.attributions.iter().rev() {
             let is_undone = undone.contains(change);
+            // A revert that was itself undone no longer undoes anything.
             if !is_undone {
                 undone.add_all(&change.undoes);
             }
@@ -95,6 +96,7 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
     }
     for work in &mut groups {
         work.changes.retain(|change| change.time >= request.since);
+        // The sort is stable, so reversing first puts changes within the same second oldest first.
         work.changes.reverse();
         work.changes.sort_by_key(|change| change.time);
     }
@@ -119,8 +121,8 @@ fn add_to_group(groups: &mut Vec<SessionWork>, session: Option<&str>, client: &s
     }
 }
 
-/// Moves the edits out of the `replayed` change that was made at `time`. A `time` of `None` selects the change that no
-/// session made.
+/// Takes the edits out of the change in `replayed` that was made at `time`. A `time` of `None` selects the change that
+/// no session made.
 fn take_edits(replayed: &mut [ReplayedChange], time: Option<i64>) -> Vec<NoteEdit> {
     match replayed.iter_mut().find(|change| change.time == time) {
         Some(change) => std::mem::take(&mut change.edits),

@@ -63,10 +63,11 @@ fn plan(
     if !from.exists() {
         return Err(missing_under_lock());
     }
-    // A final slash on `to` means "into this folder", unless the caller writes the source with one too.
-    let both_end_in_slash = name.path.is_some_and(|path| path.ends_with('/')) && to != "/";
+    // A final slash on `to` means "into this folder". If the source ends in a slash too, the slash only marks a
+    // folder's name, so it is dropped from `to`.
+    let ignores_final_slash = name.path.is_some_and(|path| path.ends_with('/')) && to != "/";
     let view = call.view()?;
-    let to = if both_end_in_slash { to.trim_end_matches('/') } else { to };
+    let to = if ignores_final_slash { to.trim_end_matches('/') } else { to };
     let to = view.destination(from, project, to)?;
     call.screening.check_path(to.as_str())?;
     view.check_hides_no_section(&to, Some(from))?;

@@ -79,7 +79,8 @@ impl Patch<'_> {
             text = match markdown::edit::patch::apply(&text, &replacement.find, &replacement.replace) {
                 Ok(patched) => patched,
                 Err(error) => {
-                    // With any other hint, the error shows the client the closest passages of the note.
+                    // With any other hint, the error may quote the note or give its line numbers. The note is then
+                    // recorded as seen by the client, but none of its lines counts as read.
                     if !matches!(error.hint, Hint::ReadBeforePatching) {
                         call.session.reads.record_passages(path, old, &[]);
                     }
@@ -101,7 +102,8 @@ impl Patch<'_> {
         })
     }
 
-    /// Adds to `error` that the replacement at `index` caused it, if the patch has several.
+    /// Adds the number of the failed replacement, which is at `index`, to the message of `error` if the patch has
+    /// several.
     fn add_patch_number(&self, mut error: Error, index: usize) -> Error {
         if self.replacements.len() > 1 {
             error.cause +=

@@ -193,11 +193,12 @@ fn expand_embeds(view: &View, path: &NotePath, content: &NoteContent) -> Result<
         return Ok(None);
     }
     let pieces = expand(view, path.as_str(), &content.text, content.part.clone())?;
+    // Text without an expandable embed comes back as a single piece.
     Ok(if pieces.len() > 1 { Some(pieces) } else { None })
 }
 
-/// Reads the view `name` of the base at `path`, or a canvas as Markdown under the heading `name`. Other files are
-/// refused.
+/// Reads the rows of the base at `path`, in its view called `name`. For a canvas, returns its cards as Markdown,
+/// limited to the heading `name`. Other files are refused.
 fn read_rows(
     view: &View,
     path: &NotePath,
@@ -287,7 +288,7 @@ fn read_content(
     Ok(content)
 }
 
-/// The latest `limit` versions of the note at `path`. Fails if there neither is nor was such a note.
+/// The latest `limit` versions of the note at `path`. Fails if the note does not exist and has no history.
 fn read_history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'static>> {
     let mut versions = view.timeline(path).restorable_versions(limit + 1)?;
     if versions.is_empty() && !path.is_file() {

@@ -86,6 +86,7 @@ fn plan_undo(
     let refuse = |cause: String, method| Err(Error::refused(cause, Hint::RestoreOtherwise(method)));
     let current_lines = current.as_ref().map(|note| LineRun::from_text(&note.text()));
     let edit_created_note = footprint.before.is_none();
+    // The edit created the note, and its text has not changed since.
     if edit_created_note && current_lines == footprint.after {
         if edit.is_undo {
             return refuse(format!("Your last change to {path} brought it back."), UndoMethod::Deleting);
@@ -94,7 +95,8 @@ fn plan_undo(
         // name may have been deleted, and can be restored.
         return plan_previous_version(view, timeline, current);
     }
-    // If git has erased the edit, as an aborted rebase does, the caller wants the edit back.
+    // If git has erased the edit, as an aborted rebase does, there is nothing to undo. The previous version, which has
+    // the edit, is restored instead.
     if edit.is_latest
         && current_lines == footprint.before
         && was_erased(timeline, current.as_ref(), footprint.after)?
@@ -114,7 +116,8 @@ fn plan_undo(
     Ok(RestorePlan { action: RestoreAction::Undo(EditReversal::from_edit(texts)), former_path })
 }
 
-/// Whether the version before `current` is displaced text, which git never saw, and matches `edited_lines`.
+/// Whether the version before `current` matches `edited_lines` and is displaced text, that is, text which was
+/// overwritten before git recorded it.
 fn was_erased(timeline: &Timeline, current: Option<&Note>, edited_lines: Option<LineRun>) -> Result<bool> {
     let Some((name, note)) = timeline.last_differing_version(current)? else { return Ok(false) };
     Ok(name.starts_with(DISPLACED_PREFIX) && Some(LineRun::from_text(&note.text())) == edited_lines)
@@ -154,13 +157,14 @@ fn plan_previous_version(view: &View, timeline: &Timeline, current: Option<Note>
         ));
     };
     let former_path = match timeline.former_path(&version)? {
-        // The move rewrote the note's relative links, and the old ones would be broken here.
+        // The last change was a move. It rewrote the note's relative links, so the links in the previous version would
+        // be broken at the new path.
         Some((former, ONE_VERSION_AGO)) => return Err(moved_error(path, &former)),
         Some((former, _)) => Some(former),
         None => None,
     };
-    let undid = last_change_author(view, timeline, current.as_ref(), &version)?;
-    let to = RestoredTo::Previous { version, undid };
+    let changed_by = last_change_author(view, timeline, current.as_ref(), &version)?;
+    let to = RestoredTo::Previous { version, undid: changed_by };
     Ok(RestorePlan { action: RestoreAction::PutPrevious { note, to, planned_against: current }, former_path })
 }
 

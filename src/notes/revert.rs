@@ -55,7 +55,7 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
     let mut history = view.history()?;
     let (target, commits) = history.resolve_target(id.trim())?;
     let mut reversals = Vec::new();
-    let mut undone = ChangeIds::default();
+    let mut ids_to_revert = ChangeIds::default();
     let mut non_note_paths = Vec::new();
     // These are the changes that a later revert has undone, unless that revert was undone in turn.
     let mut already_undone = ChangeIds::default();
@@ -71,7 +71,7 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
                     reversals.push(Reversal::OthersMoves(replayed.moves));
                 }
                 Some(change) if target.includes(commit, change) => {
-                    undone.add(change);
+                    ids_to_revert.add(change);
                     add_ignored_file_moves(view, &mut replayed)?;
                     reversals.push(Reversal::from_change(replayed, change.action == Action::Move));
                 }
@@ -90,7 +90,7 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
         }
     }
     let off_branch = notes_changed_off_branch(&history, &target, &commits)?;
-    Ok(RevertHistory { target, reversals, undone, non_note_paths, off_branch })
+    Ok(RevertHistory { target, reversals, undone: ids_to_revert, non_note_paths, off_branch })
 }
 
 /// The attachments and dot-files that `commit` changed without a trailer for them. A revert leaves them as they are.
@@ -101,7 +101,8 @@ fn unrevertable_paths(commit: &LoggedCommit) -> impl Iterator<Item = String> {
 
 /// The lines that someone else's `change` wrote in each note, which a revert must keep.
 fn lines_to_preserve(change: &Attribution) -> Vec<Reversal> {
-    // The lines of such a change belong to whoever wrote them first.
+    // An undo or a move writes no lines of its own, and the lines of a change that was committed earlier belong to that
+    // earlier commit.
     if change.action.is_undo() || change.action == Action::Move || change.in_earlier_commit {
         return Vec::new();
     }
@@ -153,18 +154,15 @@ fn is_changeable(path: &str) -> bool {
 /// nothing to revert.
 fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSummary)> {
     let RevertHistory { target, reversals, undone, non_note_paths, off_branch } = history;
-    let RevertPlan { changes, conflicts, kept_parents, already_undone: passed_over } =
+    let RevertPlan { changes, conflicts, kept_parents, already_undone: change_not_found } =
         view.plan_revert(reversals)?;
     if !conflicts.is_empty() {
         return Err(conflict_error(target, &conflicts));
     }
     let mut notes: Vec<_> = changes.iter().filter_map(Change::to_trailer_entry).collect();
     notes.retain(|note| !view.is_private(&note.path));
-    let skipped_files = SkippedFiles {
-        non_notes: non_note_paths.clone(),
-        change_not_found: passed_over,
-        off_branch: off_branch.clone(),
-    };
+    let skipped_files =
+        SkippedFiles { non_notes: non_note_paths.clone(), change_not_found, off_branch: off_branch.clone() };
     if notes.is_empty() {
         let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
         return Err(Error::refused(cause, Hint::NotReverted(skipped_files)));
@@ -184,8 +182,8 @@ fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSumm
 fn conflict_error(target: &RevertTarget, conflicts: &[Conflict]) -> Error {
     let mut cause =
         format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
-    for Conflict { path, reason: obstacle } in conflicts.iter().take(MAX_CONFLICTS_LISTED) {
-        let reason = match obstacle {
+    for Conflict { path, reason: conflict_cause } in conflicts.iter().take(MAX_CONFLICTS_LISTED) {
+        let reason = match conflict_cause {
             ConflictCause::SameLines(overlap) => {
                 &format!("the same lines have been changed since, near line {}", overlap.line)
             }

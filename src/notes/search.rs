@@ -203,6 +203,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     } else {
         found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect()
     };
+    // After a miss, the notes that the ignore rules hide are counted, since they may hold what the caller wants.
     let has_miss = found.total == 0 || !found.adjustments.unknown_words.is_empty();
     let excluded =
         if has_miss { view.excluded_notes()?.filter(|path| filter.allows_path(path)).count() } else { 0 };
@@ -239,7 +240,7 @@ pub(super) fn find_hits<'a>(
             (method, view.scan(&pattern, filter, limit)?)
         }
         (Some(query), None) => {
-            // Quotes ask for a phrase, whether or not some note contains the quotes too.
+            // A query in quotes is a phrase for the ranked search. A literal search would look for the quotes too.
             let may_be_literal = !is_quoted(query) && search::fits_pattern_limit(query);
             let (method, mut found) = if may_be_literal && search.mode != SearchMode::Ranked {
                 literal_or_ranked(view, query, filter, limit)?
@@ -287,6 +288,7 @@ fn add_citing_lessons<'a>(
         return Ok(());
     }
     let excerpts = found.hits.iter().flat_map(|hit| &hit.excerpts);
+    // Citing lessons get the highest score of any excerpt, and at least 1.
     let best_score = excerpts.map(|excerpt| excerpt.score).fold(1.0, f32::max);
     let mut citing_hits = Vec::new();
     for note in view.notes_under("")? {

@@ -211,7 +211,7 @@ pub fn check_not_outside_project(
     let view = call.view()?;
     let climbs_out =
         name.path.is_some_and(|given_path| given_path.split(['/', '\\']).any(|part| part == ".."));
-    // A path that starts with a scope's or a project's folder was copied from a reply.
+    // A path that starts with a scope's or a project's folder was probably copied from a reply, and so is deliberate.
     let is_whole_path = !climbs_out && (view.scope_of(path).is_some() || view.project_of(path).is_some());
     if is_whole_path || call.session.reads.has_read(note_path) || call.is_repeat() {
         return Ok(());
@@ -255,6 +255,7 @@ pub fn complete_missing_note_error(
 /// The error for a missing note, with similar paths and `advice` as its hint. It may read the whole vault, so never
 /// call it under a lock.
 pub fn not_found(view: &View, path: &NotePath, advice: MissingNoteAdvice) -> Error {
+    // If the caller named a folder, `.md` was added when the name was resolved as a note.
     if let Ok(folder) = view.resolve_path(path.as_str().trim_end_matches(".md"))
         && folder.is_folder()
     {
@@ -274,7 +275,7 @@ pub fn not_found(view: &View, path: &NotePath, advice: MissingNoteAdvice) -> Err
 
 /// The non-private paths whose file names are most similar to that of `path`. Files in the same folder are tried first.
 fn similar_paths(view: &View, path: &str) -> Result<Vec<String>> {
-    // Other projects' sections have the same name, and are never what was meant.
+    // Every project's section note has this same file name, and another project's note is never the one meant.
     if Section::from_file_name(vault::file_name(path)).is_some() {
         return Ok(Vec::new());
     }

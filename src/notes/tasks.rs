@@ -62,6 +62,7 @@ pub fn find(
         .collect();
 
     let mut mistakes = table_query.unknown_properties(view, &TaskRow::FIELDS);
+    // A name is no mistake if some task has it as a field.
     let is_task_field = |name: &str| tasks.iter().any(|task| task.has_field(name));
     mistakes.retain(
         |mistake| !matches!(mistake, LikelyMistake::UnknownProperty { name, .. } if is_task_field(name)),
@@ -70,6 +71,7 @@ pub fn find(
     let context = EvaluationContext::new(view)?;
     let mut tasks = table_query.select(&context, tasks, Row::from)?;
     let matched_by_note = retain_matching(call, search, &filter, &mut tasks)?;
+    // Tasks without a due date come last.
     tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
     let total = tasks.len();
     let tasks = table_query.sorted(&context, tasks, search.paging.end(), Row::from)?;

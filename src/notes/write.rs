@@ -175,8 +175,9 @@ impl WriteJob<'_> {
         }
     }
 
-    /// Refuses a bare name that is missing at the root while a note elsewhere has it. Reads accept bare names, so
-    /// models write with them too, and a new note at the root would take over the other note's links.
+    /// Refuses a bare name (no folder, extension or project) if no note at the root has it but a note elsewhere does.
+    /// Reads accept bare names, so models write with them too, and a new note at the root would take over the links to
+    /// the other note.
     fn check_does_not_shadow_note(&self) -> Result<()> {
         let is_bare_name =
             self.name.path.is_some_and(|path| !path.contains('/') && !vault::is_note_name(path));
@@ -284,6 +285,7 @@ impl WriteJob<'_> {
             let has_line_break = old.contains(['\n', '\r']);
             let ending = lines::dominant_ending(if has_line_break { old } else { content });
             let mut written = old[..body_start].to_owned();
+            // The closing `---` has no line break if the old note ended there.
             if !lines::ends_at_line_start(&written) {
                 written += ending;
             }

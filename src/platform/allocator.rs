@@ -1,7 +1,7 @@
 //! Makes the allocator return memory that it would otherwise keep.
 
-/// Makes glibc return large blocks to the system when they are freed. By default it moves them into its heaps, and then
-/// keeps about 10 MB for every thread that has built an index.
+/// Makes glibc return large blocks to the system when they are freed. By default glibc comes to serve such blocks from
+/// its heaps, and then keeps about 10 MB for every thread that has built an index.
 pub fn limit_retention() {
     // SAFETY: `mallopt` only sets a number in the allocator.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

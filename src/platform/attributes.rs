@@ -71,10 +71,10 @@ fn copy_extended_attributes(file: &File, original: &Path) -> io::Result<()> {
             continue;
         }
         let Ok(Some(value)) = xattr::get(original, &name) else { continue };
-        let copied = file.set_xattr(&name, &value);
-        // The system sets some attributes itself, and lets no program do so.
+        let copy_result = file.set_xattr(&name, &value);
+        // Other failures are ignored, because some attributes can be set only by the system.
         if name == ACL || name.as_encoded_bytes().starts_with(b"user.") {
-            copied?;
+            copy_result?;
         }
     }
     Ok(())

@@ -9,8 +9,8 @@ use super::files;
 
 /// Swaps the files at `staged` and `target`.
 ///
-/// Linux and macOS do that atomically. Elsewhere a hard link preserves the old file, and on a disk without hard links
-/// nothing is left at `staged`.
+/// Linux and macOS swap them atomically if the file system can. Otherwise a hard link preserves the old file during the
+/// swap. On a disk without hard links, `target` is simply replaced and no file is left at `staged`.
 pub fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     if crate::fail_point::write("exchange").is_ok() {
@@ -37,7 +37,8 @@ fn exchange_by_hard_link(staged: &Path, target: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(error),
         Err(_) => return fs::rename(staged, target),
     }
-    // The rename is not retried, since by a second try the backup might not be the file that is at `target`.
+    // The rename is not retried: before a second try, another program could replace `target`, and the backup would then
+    // hold the wrong file.
     if let Err(error) = fs::rename(staged, target) {
         let _ = fs::remove_file(&backup);
         return Err(error);

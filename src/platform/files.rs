@@ -59,15 +59,15 @@ fn nanoseconds(time: SystemTime) -> i64 {
     i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
 }
 
-/// The file's inode and creation time as one string, which tells it from every other file that ever had its name or its
-/// inode. `None` if the disk records no creation times.
+/// The file's inode and creation time as one string. Together they distinguish the file from every other file that ever
+/// had the same name or inode. `None` if the disk records no creation times.
 pub fn identity(metadata: &Metadata) -> Option<String> {
     let inode = Stamp::from_metadata(metadata).inode;
     let created = nanoseconds(metadata.created().ok()?);
     Some(format!("{inode} {created}"))
 }
 
-/// Whether the file is known to have more than one hard link. Windows does not report that in a listing.
+/// Whether the file has more than one hard link. Always false on Windows, whose folder listings lack the link count.
 pub fn has_hard_links(_metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::nlink(_metadata) > 1;
@@ -87,7 +87,8 @@ pub fn is_not_found(error: &io::Error) -> bool {
     matches!(error.kind(), NotFound | NotADirectory) || (cfg!(windows) && error.kind() == InvalidFilename)
 }
 
-/// Opens a regular file for reading and returns its metadata too. Any other kind of file fails; a pipe never blocks.
+/// Opens a regular file for reading, and returns its metadata too. Fails for any other kind of file, and does so
+/// without blocking on a named pipe.
 pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     let not_regular = || io::Error::other("it is not a regular file");
     if !fs::metadata(path)?.is_file() {
@@ -134,7 +135,8 @@ pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let resolved = match dunce::canonicalize(path) {
         Ok(resolved) => resolved,
         Err(error) => {
-            // Some Windows drivers cannot resolve every path. A listed name that is not a link needs no resolving.
+            // Some Windows drivers cannot resolve every path. If the last part is not a link and is spelt as on disk,
+            // resolving the parent folder is enough.
             let is_plain_entry = cfg!(windows) && path.exists() && !path.is_symlink() && has_exact_name(path);
             match path.parent().zip(path.file_name()) {
                 Some((folder, name)) if is_plain_entry => canonical(folder)?.join(name),
@@ -167,8 +169,8 @@ pub fn canonical_or_given(path: &Path) -> PathBuf {
     canonical(path).unwrap_or_else(|_| path.to_owned())
 }
 
-/// The [`canonical`] form of the longest part of `path` that exists, followed by the rest, as for a file that is about to
-/// be made in a new folder.
+/// The [`canonical`] form of the longest existing part of `path`, followed by the rest of `path`. This suits a file
+/// that is about to be made in a new folder.
 pub fn canonical_as_far_as_exists(path: &Path) -> PathBuf {
     for existing in path.ancestors() {
         if let Ok(mut resolved) = canonical(existing)

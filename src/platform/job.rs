@@ -37,8 +37,10 @@ pub fn release(leader: u32) {
     JOBS.lock().remove(&leader);
 }
 
-/// Kills the members of `leader`'s job, except those that run the program `name`. Windows cannot ask git to exit, and a
-/// killed git leaves its locks. But git waits for a hook, a filter or a signer, and cleans up once that has gone.
+/// Kills the members of `leader`'s job, except those that run the program `name`.
+///
+/// This is how git is stopped on Windows, where a process cannot be asked to exit and a killed git leaves its locks.
+/// Once the hook, filter or signer that git waits for is killed, git cleans up and exits by itself.
 pub fn terminate_all_but(leader: u32, name: &str) {
     for id in members(leader) {
         // SAFETY: the result is a new handle or null.

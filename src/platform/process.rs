@@ -72,7 +72,8 @@ pub fn group_exists(leader: u32) -> bool {
 }
 
 /// An identity for the running process `id`, made of the machine's boot id, the PID namespace and the process's start
-/// time. A later process with the same id has another. `None` if the process has ended, and on systems other than Linux.
+/// time. A later process with the same id gets a different identity. `None` if the process has ended, and on systems
+/// other than Linux.
 pub fn process_identity(id: u32) -> Option<String> {
     /// How many fields of `/proc/PID/stat` lie between the state and the start time.
     const FIELDS_BEFORE_START_TIME: usize = 18;
@@ -112,6 +113,8 @@ pub fn boot_and_pid_namespace() -> Option<String> {
     not(unix),
     expect(clippy::manual_async_fn, reason = "on Unix it must listen before it is awaited")
 )]
+/// A future that resolves when the process is asked to stop. On Unix the signal handlers are installed by this call,
+/// before the future is awaited. If the handlers cannot be installed, the future never resolves.
 pub fn stop_requested() -> impl Future<Output = ()> {
     #[cfg(unix)]
     {
@@ -136,8 +139,8 @@ pub fn stop_requested() -> impl Future<Output = ()> {
     }
 }
 
-/// The path of this program, as it was started or found on the `PATH`. A symbolic link is kept, since it survives an
-/// upgrade that moves the file behind it.
+/// The path of this program, as it was started or found on the `PATH`. A symbolic link is not resolved, since the link
+/// stays valid after an upgrade that moves its target.
 pub fn program_path() -> std::path::PathBuf {
     let running = std::env::current_exe().unwrap_or_else(|_| "hive-vault".into());
     let Some(started_as) = std::env::args_os().next().map(std::path::PathBuf::from) else { return running };

@@ -46,6 +46,7 @@ pub fn apply<'a>(operator: Operator, left: &Value<'a>, right: &Value<'a>) -> Opt
             Value::Date(add_duration(*date, scale(duration, sign))?)
         }
         (Value::Date(date), Operator::Subtract, _) => {
+            // The right operand is not a duration, so it must be a date or a value that spells one.
             Value::Number(date.duration_since(right.as_date()?).as_millis() as f64)
         }
         (Value::Duration(duration), Operator::Multiply, Value::Number(factor)) => {

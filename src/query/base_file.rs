@@ -102,7 +102,8 @@ impl BaseView {
     }
 
     /// Parses the summaries of `view`, which map a property to a summary's name. A summary that `base` defines wins
-    /// over a built-in one of the same name.
+    /// over a built-in one of the same name. An unknown name has an empty formula, and so is reported as a syntax
+    /// error.
     fn add_summaries(&mut self, base: &[YamlEntry], view: &[YamlEntry]) -> Result<()> {
         for YamlEntry { key: property_id, node, .. } in get_map(view, "summaries") {
             let name = node.text().unwrap_or_default();
@@ -184,7 +185,7 @@ fn parse_columns(base: &[YamlEntry], view: &[YamlEntry]) -> Result<Vec<Column>> 
 }
 
 /// Parses a filter: an expression, a list of filters that must all hold, or a map with lists of filters under `and`,
-/// `or` and `not`.
+/// `or` and `not`. `not` holds if none of its filters does. An empty filter lets every row through.
 fn parse_filter(filter: &Node) -> Result<Expression> {
     if let Some(source) = filter.text().filter(|source| !source.trim().is_empty()) {
         let description = format!("the filter `{}`", lines::shorten(&lines::one_line(source), 100));

@@ -42,8 +42,8 @@ pub fn equals(files: &FileTable, left: &Value, right: &Value) -> bool {
     }
 }
 
-/// The order of two values, or `None` if their types have none. If one is a priority, a date or a duration, the other
-/// is converted to that type.
+/// The order of two values, or `None` if values of these types cannot be ordered. If one value is a priority, a date or
+/// a duration, the other is converted to that type first.
 pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => left.partial_cmp(right),

@@ -95,8 +95,8 @@ impl<'a> EvaluationContext<'a> {
         self.run(expression, row, None)
     }
 
-    /// Evaluates `expression` for a value that stays in memory until the query ends, and counts it towards the query's
-    /// memory limit.
+    /// Evaluates `expression` for `row`, when the caller keeps the result in memory until the query ends. The result's
+    /// size counts towards the query's memory limit.
     pub(super) fn evaluate_retained(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
         let value = self.evaluate(expression, row)?;
         let size = value.size();
@@ -118,6 +118,7 @@ impl<'a> EvaluationContext<'a> {
         formula: &'a Expression,
         values: Vec<Value<'a>>,
     ) -> Result<Value<'a>> {
+        // A summary belongs to no file, so the row is a placeholder whose path names it in error messages.
         self.run(formula, Row::from_file("a summary", None), Some(values))
     }
 
@@ -284,8 +285,8 @@ impl<'a> Interpreter<'_, 'a> {
         })
     }
 
-    /// Evaluates `operands` until one's truthiness equals `stop_at`, and returns the last value evaluated. That is
-    /// JavaScript's `&&` for `false`, and its `||` for `true`.
+    /// Evaluates `operands` in order until one's truthiness equals `stop_at`, and returns the last value evaluated.
+    /// With `stop_at` false this is JavaScript's `&&`, and with `stop_at` true it is `||`.
     fn eval_short_circuit(&mut self, stop_at: bool, operands: &'a [Expression]) -> Result<Value<'a>, Abort> {
         let mut value = Value::Bool(!stop_at);
         for operand in operands {
@@ -297,8 +298,8 @@ impl<'a> Interpreter<'_, 'a> {
         Ok(value)
     }
 
-    /// Evaluates a comparison or arithmetic. `<` and its kin are false for operands that have no order, and arithmetic
-    /// on unsuitable types gives `None`.
+    /// Evaluates a comparison or arithmetic. `<`, `<=`, `>` and `>=` are false for operands that cannot be ordered, and
+    /// arithmetic on unsuitable types gives `None`.
     fn eval_binary(
         &mut self,
         operator: Operator,
@@ -362,7 +363,8 @@ impl<'a> Interpreter<'_, 'a> {
         let outer_bindings = self.loop_bindings.take();
         let mut output = Vec::new();
         for (index, value) in items.into_iter().enumerate() {
-            // Each iteration sees the previous one's result as `acc`.
+            // `accumulator` takes the body's result: the next `acc` for `reduce`, the new item for `map`, and whether
+            // to keep the item for `filter`.
             self.loop_bindings = Some(Box::new(LoopBindings { value, index, accumulator }));
             accumulator = self.eval(body)?;
             if name == "map" {

@@ -81,6 +81,7 @@ fn file_field<'a>(
         }
         "mtime" => local_date(modified()?)?,
         "ctime" => {
+            // The modification time is used if the creation time is unknown or later, as it can be for a copy.
             let created = files.disk_path(file)?.created().unwrap_or(i64::MAX);
             local_date(created.min(modified()?))?
         }

@@ -83,6 +83,7 @@ impl<'a> FileTable<'a> {
             let targets = note.links().filter_map(|link| self.names().resolve(note.path(), link.target));
             for target in targets.filter(|target| *target != note.path()) {
                 let sources = sources_by_target.entry(target).or_default();
+                // A note's links are visited together, so a duplicate can only be the last source in the list.
                 if sources.last().is_none_or(|last| last.path != note.path()) {
                     sources.push(note.into());
                 }
@@ -113,8 +114,8 @@ pub fn as_link<'v>(value: &'v Value) -> Option<LinkValue<'v>> {
     }
 }
 
-/// Whether two link targets have the same file stem, ignoring case. Links can lead to one file only if they do, so this
-/// check spares resolving most of them.
+/// Whether two link targets have the same file stem, ignoring case. Links with different stems cannot lead to the same
+/// file, so this cheap check avoids resolving most links.
 fn have_same_name(left: &str, right: &str) -> bool {
     let left = stem(left);
     let right = stem(right);

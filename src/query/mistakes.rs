@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::text::nearest;
 use crate::vault::catalog::Entry;
 
-/// Finds the first binary operator in `condition` that gets scalar operands for some of `rows`, but never compatible
-/// ones.
+/// Finds the first binary operator in `condition` whose operand types are incompatible in every one of `rows` that
+/// gives it two scalars. An operator that never gets two scalars is not reported.
 pub(super) fn find_type_mismatch<'a>(
     context: &EvaluationContext<'a>,
     condition: &'a Expression,
@@ -67,8 +67,8 @@ pub enum LikelyMistake {
     Types(&'static str, &'static str),
 }
 
-/// Reports `name` as an unknown property, with a suggestion. `None` if one of `notes` has the property. `row_fields`
-/// are further names to suggest.
+/// Reports `name` as an unknown property, and suggests what may have been meant. Returns `None` if one of `notes` has
+/// the property. `row_fields` are further names that may be suggested, such as the fields of a task.
 pub fn unknown_property<'a, I: Iterator<Item = Entry<'a>>>(
     name: &str,
     notes: impl Fn() -> I,

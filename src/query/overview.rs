@@ -67,6 +67,7 @@ pub fn properties<'a>(
         if !is_wanted(name) {
             continue;
         }
+        // Only the more specific of the two list types is shown.
         if types.contains("list of links") {
             types.remove("list");
         }
@@ -83,8 +84,8 @@ fn property_usage<'a>(notes: impl Iterator<Item = Entry<'a>>) -> HashMap<String,
         let mut seen_in_note = HashSet::new();
         for property in note.properties().iter().chain(note.fields()) {
             let folded_name = fold_name(&property.key);
-            let unused = PropertyUsage { name: &property.key, note_count: 0, types: BTreeSet::new() };
-            let usage = usage_by_name.entry(folded_name.clone()).or_insert(unused);
+            let initial_usage = PropertyUsage { name: &property.key, note_count: 0, types: BTreeSet::new() };
+            let usage = usage_by_name.entry(folded_name.clone()).or_insert(initial_usage);
             if seen_in_note.insert(folded_name) {
                 usage.note_count += 1;
             }

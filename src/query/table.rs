@@ -35,8 +35,8 @@ pub struct Paging {
 }
 
 impl Paging {
-    /// Cuts the page out of `items`, which are the first items of a result that has `total`. Fails if the page starts
-    /// past the end of a non-empty result.
+    /// Returns the requested page of `items`. The full result has `total` items, and `items` must hold its start, at
+    /// least up to the end of the page. Fails if the page starts past the end of a non-empty result.
     pub fn take_page<T>(self, items: Vec<T>, total: usize) -> Result<Vec<T>> {
         if self.skip > 0 && self.skip >= total && total > 0 {
             return Err(Error::refused(

@@ -39,6 +39,7 @@ impl Column {
     pub(super) fn parse(source: &str, what: &str) -> Result<Self> {
         let name = source.strip_prefix("note.").unwrap_or(source);
         let has_only_name_chars = name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
+        // A space before the hyphen, as in `a - b`, marks a real subtraction.
         let is_multiword_name = has_only_name_chars && name.contains([' ', '-']) && !name.contains(" -");
         let expression = if is_multiword_name {
             Expression::Identifier(name.to_owned())
@@ -208,13 +209,15 @@ impl TableQuery {
         let all_notes = || view.notes_under("").into_iter().flatten();
         names
             .into_iter()
+            // Each name may cost a pass over all notes, so the number of names that are checked is limited too.
             .take(MAX_COLUMNS)
             .filter_map(|name| mistakes::unknown_property(name, all_notes, row_fields))
             .take(MAX_UNKNOWN_PROPERTIES)
             .collect()
     }
 
-    /// Looks for an operator in the condition whose operand types fit in no note, which would explain an empty result.
+    /// Looks for an operator in the condition that gets incompatible operand types, and compatible ones in no note.
+    /// Such an operator would explain an empty result.
     pub fn find_type_mismatch<'a>(
         &'a self,
         context: &EvaluationContext<'a>,

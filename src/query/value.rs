@@ -127,7 +127,8 @@ impl<'a> Value<'a> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
 
-    /// The text that string functions work on. Dates and links have one too, since they are text in the note.
+    /// The text that string functions work on, or `None` for a type such as a number or a list. Dates and links also
+    /// convert to text, since they are written as text in the note.
     pub fn as_text(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Text(text) => Some(Cow::Borrowed(text)),

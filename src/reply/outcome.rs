@@ -76,8 +76,8 @@ impl Outcome<'_> {
             Self::Reading(reading, window) => read::render(reading, window, audience)?,
             Self::Readings(readings, window) => several::render(readings, window, audience),
             Self::Notes(found, budget) => search::render_notes(&found, budget, audience),
-            Self::Lessons { found, budget: room, limit_argument } => {
-                search::render_lessons(&found, room, limit_argument, audience)
+            Self::Lessons { found, budget, limit_argument } => {
+                search::render_lessons(&found, budget, limit_argument, audience)
             }
             Self::Tasks(found, budget) => tasks::render(&found, budget, audience),
             Self::Health(report) => health::render(&report, audience),

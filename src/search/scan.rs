@@ -138,6 +138,7 @@ impl Pattern {
         let Document { passages, body_start, .. } = note.document();
         let mut match_starts = Vec::new();
         for found in self.matches(text, parts).take(MAX_SCORED_MATCHES * limit) {
+            // Leading whitespace is skipped, since it may lie before the passage that holds the rest of the match.
             match_starts.push(found.end() - found.as_str().trim_start().len());
         }
         // A note that matches by its name alone shows its opening passage.
@@ -251,7 +252,7 @@ fn score_notes<'a>(
     filter: &Filter,
     deadline: &Deadline,
 ) -> Vec<ScoredNote<'a>> {
-    // Each task clones the regex, which has one scratch space for its owner and a contended pool for other threads.
+    // Each task uses its own clone of the regex, since threads that share one regex contend for its scratch space.
     let pattern = Pattern { regex: pattern.regex.clone(), matches_names: pattern.matches_names };
     let mut scored = Vec::new();
     for &note in notes {

@@ -150,7 +150,8 @@ pub fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
             certainty = certainty.when_quoted();
             start + inside.start..start + inside.end
         } else {
-            // A long run of `a=b=c=…` would otherwise be read again for each name in it.
+            // A name inside a long unquoted value is skipped. Otherwise `a=b=c=…` would be read again for each name in
+            // it.
             if last_bare_value.len() > MAX_QUOTED_BYTES && last_bare_value.contains(&start) {
                 continue;
             }
@@ -222,6 +223,7 @@ impl SecretName<'_> {
             if self.is_environment_variable() {
                 return Some((SecretClass::Key("API key"), Certainty::Assigned));
             }
+            // A lone `key` gets here because `words` adds the word before it. It is too common to name a secret.
             if self.text.eq_ignore_ascii_case("key") {
                 return None;
             }
@@ -305,6 +307,7 @@ fn skip_separator<'a>(name: &SecretName, after_name: &'a str) -> Option<(&'a str
     }
     let after_delimiters = skip_closing_delimiters(after_name);
     let after_blanks = after_delimiters.trim_start_matches(BLANKS);
+    // An AWS resource name (ARN) has the word between colons, as in `arn:aws:…:secret:name`.
     let is_part_of_arn = name.before.ends_with(':') && after_name.starts_with(':');
     let is_path_in_code = after_blanks.starts_with("::") && !after_blanks.starts_with(":: ");
     let is_comparison = after_blanks.starts_with("==");
@@ -334,6 +337,7 @@ fn skip_separator<'a>(name: &SecretName, after_name: &'a str) -> Option<(&'a str
     if name.is_flag() || (name.is_environment_variable() && after_blanks.starts_with('\'')) {
         return Some((after_blanks, Certainty::Assigned));
     }
+    // In prose or a table, a word or a `|` may come before the value, as in `the token is …`.
     let rest = strip_any_prefix(after_blanks, &["is ", "was ", "|"]).or(skip_purpose(after_blanks));
     Some((rest.unwrap_or(after_blanks).trim_start_matches(BLANKS), Certainty::Mentioned))
 }
@@ -355,16 +359,16 @@ fn skip_assignment(text: &str) -> Option<(&str, Certainty)> {
     Some((skip_auth_scheme(skip_type_annotation(rest)), Certainty::Assigned))
 }
 
-/// The text after a `value:` or `<value>` that follows a name. Kubernetes and Hadoop give a name and its value an
-/// element each.
+/// The text after the `value:` or `<value>` that `text` starts with. Kubernetes and Hadoop configurations put a name
+/// and its value in two separate elements.
 fn skip_to_value_element(text: &str) -> Option<&str> {
     let next_element = text.strip_prefix("</name>").unwrap_or(text).trim_start();
     let rest = strip_any_prefix(next_element, &["value:", "<value>"])?;
     Some(rest.trim_start_matches(BLANKS))
 }
 
-/// The text from a quoted default or argument in code, as in `env.API_KEY || "…"` and `getenv("PASSWORD", "…")`. `text`
-/// starts at the operator.
+/// If `text` starts with an operator followed by a string literal, returns the text from the opening quote on. This
+/// finds a default or an argument in code, as in `env.API_KEY || "…"` and `getenv("PASSWORD", "…")`.
 fn skip_to_string_operand(text: &str) -> Option<&str> {
     let operand = strip_any_prefix(text, &[",", "(", "||", "??"])?.trim_start_matches(BLANKS);
     if operand.starts_with(['"', '\'']) { Some(operand) } else { None }

@@ -114,6 +114,7 @@ pub fn is_real_formatted_key(key: &str) -> bool {
 
 /// Whether the `password` of `user`, in a URL or a command, is real, and not a placeholder, a port or a variable.
 pub fn is_real_login_password(password: &str, user: &str) -> bool {
+    // Without a digit, a value like `your_password` or `DB_PASS` is taken for a name.
     let is_variable_name =
         !has_digit(password) && (describes_a_secret(password) || !password.contains(char::is_lowercase));
     // In `host:8080?mail=a@b` the colon starts a port.
@@ -157,8 +158,8 @@ pub fn is_real_password(value: &str, certainty: Certainty) -> bool {
     }
 }
 
-/// Whether `value`, which follows the name of a key or a token, is a real key. It must look random, unless the name is
-/// certain to be followed by a literal value.
+/// Whether `value`, which follows the name of a key or a token, is a real key. The value must look random. At
+/// [`Certainty::Literal`] it is enough to have a digit and a lower-case letter, unless it is an example or code.
 pub fn is_real_named_key(value: &str, certainty: Certainty) -> bool {
     if value.len() < MIN_KEY_CHARS || is_stand_in(value) || value.contains(char::is_whitespace) {
         return false;
@@ -283,6 +284,7 @@ fn is_stand_in(value: &str) -> bool {
 /// Whether `value` refers to a secret that is kept elsewhere: a variable, a template field such as `<password>` or `{{
 /// key }}`, a command substitution, or something with one of the [`REFERENCE_PREFIXES`].
 fn is_reference(value: &str) -> bool {
+    // This covers `%NAME%` on Windows, and the format fields `%s` and `%(name)s`.
     let is_percent_variable =
         value.starts_with('%') && (value.ends_with(['%', 's']) || value.starts_with("%("));
     let is_bracketed =
@@ -298,7 +300,8 @@ fn is_reference(value: &str) -> bool {
         || REFERENCE_PREFIXES.iter().any(has_prefix)
 }
 
-/// Whether `value` is `$` and a variable's name. With digits and both cases, it is taken for a password instead.
+/// Whether `value` is `$` and a variable's name. A name that mixes digits, lower case and upper case is taken for a
+/// password instead.
 fn is_shell_variable(value: &str) -> bool {
     let Some(name) = value.strip_prefix('$') else { return false };
     let is_valid_name = name.chars().all(|c| c.is_alphanumeric() || "_:.".contains(c));
@@ -311,6 +314,7 @@ fn is_shell_variable(value: &str) -> bool {
 fn is_example_value(value: &str) -> bool {
     let words = value.trim_end_matches(|c: char| c.is_ascii_digit());
     let number = &value[words.len()..];
+    // A missing number counts as trivial too, since the empty string is a prefix of any other.
     let is_trivial_number =
         number.len() == 1 || "1234567890".starts_with(number) || number.bytes().all(|digit| digit == b'0');
     let is_plain = words.chars().all(|c| c.is_alphabetic() || "_-.".contains(c));
@@ -321,8 +325,8 @@ fn is_example_value(value: &str) -> bool {
         || (is_plain && is_trivial_number && (words.is_empty() || describes_a_secret(words)))
 }
 
-/// Whether `value` is lower-case words, as in `correct-horse-battery`. A label would have a capital, and a field's name
-/// a `_` or a `.`.
+/// Whether `value` consists of lower-case words, as in `correct-horse-battery`. This excludes labels, which have a
+/// capital, and field names, which have a `_` or a `.`.
 fn is_passphrase(value: &str) -> bool {
     value.len() >= MIN_KEY_CHARS && value.chars().all(|c| c.is_ascii_lowercase() || c == '-')
 }
@@ -332,6 +336,7 @@ fn looks_like_code(value: &str) -> bool {
     let is_identifier = value.chars().all(|c| c.is_alphanumeric() || "._?".contains(c));
     let ends_in_number =
         identifier_parts(value).last().is_some_and(|last| last.len() >= 2 && has_digit(last));
+    // `config.password` and `db_password` are code, but `summer_2024` may be a password.
     let is_member = is_identifier && (value.contains('.') || (value.contains('_') && !ends_in_number));
     let is_quantity = value.starts_with(|c: char| c.is_ascii_digit()) && value.contains(['-', '+']);
     has_opening_bracket(value)

@@ -21,8 +21,8 @@ pub(super) struct OwnCommand {
 }
 
 impl OwnCommand {
-    /// Parses the command of `hook`. `None` if it is anything but a single call of our `subcommand`, or if it is for
-    /// another vault than that of `launch`.
+    /// Parses the command of `hook`, if it is a single call of our `subcommand` for the vault of `launch`. `None` for
+    /// any other command.
     pub fn parse(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
         let words = command_words(hook)?;
         let (program, all_arguments) = words.split_first()?;
@@ -71,7 +71,8 @@ pub(super) fn mentions_brief(hook: &Value) -> bool {
     hook["command"].as_str().is_some_and(|command| command.contains("hive-vault brief"))
 }
 
-/// Makes `hook` run our `hook` subcommand.
+/// Makes the entry `hook` run `hive-vault hook`, as one shell line without `args`. Where a failing hook would block the
+/// session, the line always exits with 0, so that removing our program does not break the client.
 pub(super) fn set_command(hook: &mut Value, hooks: &HookSettings, launch: &Launch) {
     let suffix = if hooks.blocks_on_failure { SUCCESS_SUFFIX } else { "" };
     hook["command"] = (shell_line(launch) + suffix).into();
@@ -83,8 +84,8 @@ pub(super) fn set_command(hook: &mut Value, hooks: &HookSettings, launch: &Launc
 /// The command of our hooks as one line, quoted for a shell.
 pub(super) fn shell_line(launch: &Launch) -> String {
     let program = if cfg!(windows) {
-        // PowerShell takes a first word that starts with a quote for a string, and bash drops a bare backslash.
-        // So the path's components are quoted separately, and joined with slashes.
+        // PowerShell does not run a first word that starts with a quote, and bash drops an unquoted backslash. So the
+        // path's components are quoted separately, and joined with slashes.
         launch.program.split(['\\', '/']).map(shell_quote).collect::<Vec<_>>().join("/")
     } else {
         shell_quote(&launch.program)

@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 /// The timeout that the client is given for our hook. The hook exits on its own well before it.
 const TIMEOUT_SECONDS: u64 = 5;
 
-/// Makes `settings` run our `hook` subcommand on each of the client's events. It replaces a hook that runs our `brief`
-/// at session start.
+/// Makes `settings` run `hive-vault hook` on each of the client's events. A session-start hook that runs `hive-vault
+/// brief` is removed, since it would give the briefing a second time.
 pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -> Result<()> {
     if hooks.layout.is_versioned() && settings["version"].is_null() {
         settings["version"] = 1.into();
@@ -40,7 +40,8 @@ pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -
     Ok(())
 }
 
-/// Gives our group among `entries` the matcher of `subscription`, if it has that of 0.2.0, which lacked PowerShell.
+/// Upgrades the matcher that version 0.2.0 wrote, which is that of `subscription` without `|PowerShell`. A group among
+/// `entries` is changed only if it has exactly that matcher and all its hooks are ours.
 fn add_powershell_to_matchers(entries: &mut [Value], subscription: &Subscription, launch: &Launch) {
     let Some(earlier_matcher) = subscription.matcher.and_then(|matcher| matcher.strip_suffix("|PowerShell"))
     else {
@@ -56,8 +57,8 @@ fn add_powershell_to_matchers(entries: &mut [Value], subscription: &Subscription
     }
 }
 
-/// Points our hooks among an event's `entries` at `launch`, and returns whether there are any. Each keeps its matcher,
-/// its timeout and the variables that `launch` does not set.
+/// Rewrites the command of each of our hooks among an event's `entries` to run `launch`, and returns whether there is
+/// such a hook. A hook keeps its matcher, its timeout and the variables that `launch` does not set.
 fn update_our_hooks(entries: &mut [Value], hooks: &HookSettings, launch: &Launch) -> bool {
     let mut has_our_hook = false;
     for hook in flatten_groups(entries) {
@@ -70,8 +71,8 @@ fn update_our_hooks(entries: &mut [Value], hooks: &HookSettings, launch: &Launch
     has_our_hook
 }
 
-/// Removes our hooks from `settings`, with the groups and lists that this leaves empty. A list that was already empty
-/// stays, and so does the `hooks` object of the versioned layout.
+/// Removes our hooks from `settings`, with the groups, lists and `hooks` object that this leaves empty. A list that was
+/// already empty stays. So does the `hooks` object in the versioned layout, which requires that key.
 pub(super) fn remove(settings: &mut Value, hooks: &HookSettings, launch: &Launch) {
     let Some(events) = settings.get_mut("hooks").and_then(Value::as_object_mut) else { return };
     if events.is_empty() {

@@ -98,7 +98,8 @@ impl Registration {
     }
 }
 
-/// Reads the settings of `client`, and reports how the program in `launch`, or another copy of it, is registered.
+/// Reads the settings of `client`, and reports which of our server, hooks and plugin they register, and what is wrong
+/// with those parts. An entry counts as ours if it runs the program of `launch` or another copy of `hive-vault`.
 pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     let mut registration = Registration::default();
     let server_settings = registration.read_settings(&client.servers_file);
@@ -184,7 +185,7 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     registration
 }
 
-/// Whether ours is enabled among `plugins`, which maps each plugin's name to a switch.
+/// Whether our plugin is enabled in `plugins`, which maps each plugin's name to true or false.
 fn has_plugin(plugins: &Value) -> bool {
     let Some(plugins) = plugins.as_object() else { return false };
     plugins.iter().any(|(name, is_enabled)| name.starts_with("hive-vault@") && *is_enabled == true)

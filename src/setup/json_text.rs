@@ -138,6 +138,7 @@ impl JsonSource<'_> {
         let offset = self.tokens_before(closing_bracket).next().map_or(closing_bracket, |token| token.end());
         let insert = |addition: &str| lines::splice(self.text, offset..offset, addition);
         let Some(last_member) = last_member else { return insert(&member) };
+        // A trailing comma stays trailing. Without one, the previous member needs a comma after it.
         let has_trailing_comma = self.comma_after(last_member.end).is_some();
         if has_trailing_comma {
             insert(&(member + ","))

@@ -27,8 +27,9 @@ pub enum Allowed {
     None,
 }
 
-/// The permission to set for a client: the `chosen` one, or else none if that was the last choice. A client's settings
-/// cannot tell that choice from a setup by an earlier release, so the file `marker` records it.
+/// The permission to set for a client: the `chosen` one, or without a choice [`Allowed::None`] if the user chose that
+/// last time. `None` means the default. The file `marker` records that earlier choice, since settings that allow no
+/// tool could also come from a release that set no permissions.
 pub fn chosen_or_remembered(chosen: Option<Allowed>, marker: &Path) -> Option<Allowed> {
     if chosen.is_none() && marker.exists() { Some(Allowed::None) } else { chosen }
 }
@@ -42,8 +43,8 @@ pub fn remember_choice(allows_none: bool, marker: &Path) -> Result<()> {
     result.cannot("record the choice of --allow")
 }
 
-/// Edits the list `permissions.allow` in Claude Code's `settings` for the `server` of that name. Without a `wanted` extent,
-/// the memory tools are allowed, and nothing that is allowed already is taken back.
+/// Edits the list `permissions.allow` in Claude Code's `settings` so that it allows the `wanted` tools of the server
+/// named `server`. If `wanted` is `None`, the memory tools are added, unless the whole server is allowed already.
 pub(super) fn edit_allow_list(settings: &mut Value, server: &str, wanted: Option<Allowed>) -> Result<()> {
     let whole_server = [format!("mcp__{server}")];
     let memory_tools = MEMORY_TOOLS.map(|tool| format!("mcp__{server}__{tool}"));
@@ -77,8 +78,9 @@ pub(super) fn edit_allow_list(settings: &mut Value, server: &str, wanted: Option
     Ok(())
 }
 
-/// Edits the approval modes in our server's `entry` in Codex's settings. Without a `wanted` extent, the memory tools are
-/// approved, unless the user has chosen a mode for them.
+/// Edits the approval modes in our server's `entry` in Codex's settings so that the `wanted` tools run without a
+/// prompt. If `wanted` is `None`, each memory tool that has no mode yet is approved, unless the whole server is
+/// approved already.
 pub(super) fn edit_approval_modes(entry: &mut Value, wanted: Option<Allowed>) -> Result<()> {
     let is_table = |value: &Value| value.is_object() || value.is_null();
     if !is_table(&entry["tools"]) || !MEMORY_TOOLS.iter().all(|tool| is_table(&entry["tools"][tool])) {
@@ -95,13 +97,15 @@ pub(super) fn edit_approval_modes(entry: &mut Value, wanted: Option<Allowed>) ->
         if wanted == Some(Allowed::Memory) || (wanted.is_none() && mode.is_null()) {
             entry["tools"][tool][TOOL_MODE] = "approve".into();
         } else if wanted.is_some() && mode == "approve" {
+            // The choice is all tools or none, so an approval for a single tool is redundant or unwanted.
             remove_with_emptied_parents(entry, &["tools", tool, TOOL_MODE]);
         }
     }
     Ok(())
 }
 
-/// The text of the policy file that gives Gemini CLI the `allowed` extent for `server`. `None` if no file is needed.
+/// The text of the policy file that lets Gemini CLI run the `allowed` tools of `server` without a prompt. `None` if no
+/// tool is allowed, which needs no file.
 pub(super) fn policy_text(server: &str, allowed: Allowed) -> Option<String> {
     let tools = match allowed {
         Allowed::Memory => json!(MEMORY_TOOLS),

@@ -121,14 +121,16 @@ pub fn plan(client: &Profile, mode: SetupMode, launch: &Launch) -> Vec<FileStep>
     } else {
         vec![plan_file(&client.servers_file, &server_changes), plan_file(&hooks.file, &hook_changes)]
     };
-    // Without the server's entry, a policy could allow another program's tools.
+    // The first step is the servers' file. If that cannot be edited, the server's name may belong to another program,
+    // whose tools a policy would then allow.
     if steps[0].edit.is_ok() {
         steps.extend(policy_steps);
     }
     steps
 }
 
-/// The names of the entries among `servers` that `mode` registers or removes. Empty if ours cannot be registered.
+/// The names of the entries among `servers` that `mode` registers or removes. The name of a new entry is found by
+/// adding it to a copy. Empty if our entry cannot be added.
 fn changed_server_names(servers: &Value, mode: SetupMode, launch: &Launch) -> Vec<String> {
     if mode == SetupMode::Remove {
         return server_entry::names_for_vault(servers, launch);
@@ -158,7 +160,8 @@ fn change_permission(
     })
 }
 
-/// Plans our policy file in `folder` for the `server` of that name. `None` if it is as it should be.
+/// Plans writing or deleting our policy file in `folder` for the server named `server`. `None` if the file is already
+/// right, or if it exists and `wanted` is `None`. The step fails if the user has edited the file.
 fn plan_policy_file(folder: &Path, server: &str, wanted: Option<Allowed>) -> Option<FileStep> {
     let path = folder.join(format!("hive-vault-{}.toml", sanitize_name(server)));
     let allowed = wanted.unwrap_or(Allowed::Memory);
@@ -167,10 +170,10 @@ fn plan_policy_file(folder: &Path, server: &str, wanted: Option<Allowed>) -> Opt
     if old_text == new_text || (wanted.is_none() && path.exists()) {
         return None;
     }
-    let is_as_written = [Allowed::Memory, Allowed::All, Allowed::None]
+    let is_unedited = [Allowed::Memory, Allowed::All, Allowed::None]
         .into_iter()
-        .any(|extent| permissions::policy_text(server, extent) == old_text);
-    let edit = if is_as_written {
+        .any(|choice| permissions::policy_text(server, choice) == old_text);
+    let edit = if is_unedited {
         SettingsFile::read(&path).map(|file| (file, new_text))
     } else {
         Err(Error::refused(

@@ -58,15 +58,15 @@ fn our_entries<'a>(servers: &'a Value, launch: &Launch) -> Vec<(&'a String, &'a 
     entries
 }
 
-/// The name and the value of our entry in `servers` for the target vault of `launch`. Without an exact match, an entry
-/// whose vault no longer exists is used.
+/// The name and the value of our entry in `servers` for the target vault of `launch`. Without an exact match, it is our
+/// first entry if the target does not exist, and otherwise an entry whose own vault no longer exists.
 pub(super) fn find<'a>(servers: &'a Value, launch: &Launch) -> Option<(&'a String, &'a Value)> {
     let entries = our_entries(servers, launch);
     let target = &launch.vaults.target;
     if let Some(exact) = entries.iter().find(|(_, entry)| vault_of(entry, launch) == *target) {
         return Some(*exact);
     }
-    // While the target does not exist, any entry matches: the Python package knew its vault only from its entry.
+    // A missing target suggests an upgrade from the Python package, whose vault is named only in its server entry.
     if !target.is_dir() {
         return entries.first().copied();
     }
@@ -92,7 +92,8 @@ fn vault_of(entry: &Value, launch: &Launch) -> PathBuf {
 }
 
 /// Adds an entry that runs the program of `launch` to `servers`, or updates our existing entry for that vault. An
-/// existing entry keeps our arguments and its environment. Fails if another program's entry is named `hive`.
+/// existing entry keeps the arguments for our program, and its environment except `HIVE_SECRETS=mask`. Adding fails if
+/// another program's entry is named `hive`.
 pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
     if let Some(name) = find(servers, launch).map(|(name, _)| name.clone()) {
         let entry = &mut servers[name];
@@ -129,7 +130,7 @@ fn unused_name(servers: &Value) -> String {
     name
 }
 
-/// Whether `entry` has the `HIVE_SECRETS=mask` that 0.2.0 gave every entry, and that overrules the config file.
+/// Whether `entry` sets `HIVE_SECRETS=mask`. Version 0.2.0 put that in every entry, where it overrules the config file.
 pub(super) fn forces_masking(entry: &Value) -> bool {
     entry["env"]["HIVE_SECRETS"] == "mask"
 }
@@ -179,7 +180,8 @@ pub(super) fn launch_for_hooks(servers: &Value, launch: &Launch) -> Launch {
 pub(super) fn variables_for_hooks(entry: &Value) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     for (name, value) in entry["env"].as_object().into_iter().flatten() {
-        // A client fills in `${NAME}` for a server, but not in a hook's arguments.
+        // A client expands `${NAME}` for a server, but not in a hook's arguments. So `${HOME}` becomes `~`, and a value
+        // with any other placeholder is skipped.
         let Some(value) = value.as_str().map(|value| value.replace("${HOME}", "~")) else { continue };
         if value.contains("${") {
             continue;
@@ -213,18 +215,21 @@ pub(super) fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
     let mut words = entry["args"].as_array()?.iter();
     while let Some(word) = words.next() {
         match word.as_str()? {
+            // These are the launcher's own subcommands, as in `uv tool run`.
             "run" | "tool" => {}
-            // The package is followed by the name of one of its programs.
+            // In `--from PACKAGE PROGRAM`, both the package and the program's name are skipped.
             "--from" | "--spec" | "--package" | "-p"
                 if words.clone().next()?.as_str().is_some_and(is_our_package) =>
             {
                 return Some(words.skip(2).cloned().collect());
             }
+            // This is the same in one word: `--from=PACKAGE PROGRAM`.
             flag if flag.split_once('=').is_some_and(|(_, package)| is_our_package(package))
                 && flag.starts_with("--") =>
             {
                 return Some(words.skip(1).cloned().collect());
             }
+            // The launcher runs another package.
             "--from" | "--spec" | "--package" => return None,
             flag if FLAGS_WITH_VALUE.contains(&flag) => {
                 words.next();

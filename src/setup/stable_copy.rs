@@ -9,7 +9,8 @@ use crate::platform::files;
 /// Folders of `uvx`, `npx`, `pnpm dlx` and `pipx run`, and the caches of Linux and macOS that hold them.
 const CACHE_FOLDERS: [&str; 6] = ["archive-v0", "_npx", "dlx", ".cache", "Cache", "Caches"];
 
-/// The path for a permanent copy of `program`. `None` if the program does not run from a cache, or is that copy.
+/// The path for a permanent copy of `program`. `None` if no copy is needed: the program runs from outside a cache, or
+/// is already at that path.
 pub fn destination_for(program: &Path, data_dir: &Path) -> Option<PathBuf> {
     let is_cached = program.iter().any(|folder| CACHE_FOLDERS.iter().any(|cache| folder == *cache));
     let destination = data_dir.join("bin").join(format!("hive-vault{}", std::env::consts::EXE_SUFFIX));

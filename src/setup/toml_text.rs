@@ -66,6 +66,7 @@ fn apply_next_edit(
         return Some(lines::splice(text, item.span()?, &format_inline(target_value)?));
     };
     let subtable = item.as_table_like()?;
+    // An inline table is edited within its braces, since the other edits add or remove whole lines.
     if item.is_inline_table() && subtable.len() > target_members.len() {
         return remove_inline_member(text, subtable, target_members);
     }
@@ -79,7 +80,8 @@ fn apply_next_edit(
     apply_next_edit(text, subtable, current[key].as_object()?, target_members, &(dotted_name + "."))
 }
 
-/// Inserts `key = value` on a line below the first value of `table`. `None` if it has none.
+/// Inserts `key = value` on a line below the first value of `table`. `None` if the table has no value yet, or if
+/// `value` has no TOML form.
 fn insert_value(text: &str, table: &dyn TableLike, key: &str, value: &Value) -> Option<String> {
     let first_value = table.iter().find_map(|(_, item)| item.as_value())?;
     let line = lines::around(text, first_value.span()?.end);
@@ -100,19 +102,19 @@ fn append_table(text: &str, table: &str) -> String {
     text.to_owned() + &lines::with_ending(&addition, lines::dominant_ending(text))
 }
 
-/// Formats a `[name]` header and a line for each member. If all members are tables, the first is formatted in its place,
-/// as `[name.key]`. Tables of tables are left for later edits, since nothing can be added to an inline one. `None` if a
-/// value has no TOML form.
+/// Formats a `[name]` header and a line for each member. If all members are tables, only the first member is formatted,
+/// under the header `[name.key]`. A member that itself contains tables is omitted, so that a later edit adds it under
+/// its own header and not inline. `None` if a value has no TOML form.
 fn format_table(name: &str, members: &Map<String, Value>) -> Option<String> {
     if members.values().all(Value::is_object)
         && let Some((key, Value::Object(subtable))) = members.iter().next()
     {
         return format_table(&format!("{name}.{}", Key::new(key)), subtable);
     }
-    let has_tables =
+    let contains_tables =
         |value: &Value| value.as_object().is_some_and(|table| table.values().any(Value::is_object));
     let mut text = format!("[{name}]");
-    for (key, value) in members.iter().filter(|(_, value)| !has_tables(value)) {
+    for (key, value) in members.iter().filter(|(_, value)| !contains_tables(value)) {
         text += &format!("\n{} = {}", Key::new(key), format_inline(value)?);
     }
     Some(text)

@@ -13,8 +13,8 @@ use crate::hooks::trial::{TRIAL_EVENT, TrialAnswer};
 /// A client waits this long for a hook.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Runs the hook's command `line` with an event that changes nothing. Fails, saying why, unless our hook answers and can
-/// open its vault.
+/// Runs the hook's command `line` with a trial event that changes nothing. Succeeds only if our hook answers and can
+/// open its vault; the error says what went wrong.
 pub fn try_hook(line: &str) -> Result<()> {
     // Windows has no one shell that all clients use, and our lines need none.
     let words = if cfg!(windows) {

@@ -34,11 +34,11 @@ impl Vaults {
         }
     }
 
-    /// Whether a command with `variables` belongs to a vault other than the target. A command whose vault is gone and
-    /// has no server entry counts as a leftover of the target.
+    /// Whether a command with `variables` belongs to a vault other than the target. A vault that no longer exists and
+    /// has no server entry does not count, so that setup updates or removes the leftover command as the target's own.
     pub fn is_other_vault(&self, variables: &BTreeMap<String, String>) -> bool {
         let vault = self.resolve(variables);
-        // Only a shell can resolve a path that contains a variable.
+        // A path with a shell variable cannot be checked here, so it is assumed to exist.
         let may_exist = vault.is_dir() || vault.to_string_lossy().contains(['$', '%']);
         vault != self.target && (may_exist || self.registered.contains(&vault))
     }

@@ -9,8 +9,8 @@ pub struct BudgetRequest {
 }
 
 /// Divides `budget` characters among `requests` by weight, and returns each one's text in the order of `requests`.
-/// `render(index, share)` produces the text of one request. The smallest needs per weight are served first, so that
-/// their unused share goes to the others.
+/// `render(index, share)` produces the text of one request. The requests that are shortest for their weight are
+/// rendered first, so that the share they leave unused goes to the others.
 pub fn divide(
     mut budget: usize,
     requests: &[BudgetRequest],

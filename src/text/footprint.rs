@@ -108,6 +108,7 @@ impl Footprint {
             let start = common_prefix_lines + added_lines.start;
             let removed = LineRun::from_hashes(old_lines[removed_lines].iter().copied());
             let added = LineRun::from_hashes(new_lines[added_lines].iter().copied());
+            // `copies` excludes the hunk's own added lines, which are one of the occurrences in the new text.
             let copies = if added.is_empty() {
                 hashed_new.starts_of(removed).count()
             } else {
@@ -128,8 +129,8 @@ impl Footprint {
         self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.line_count()))
     }
 
-    /// Whether replacing `old` with `new` loses a non-blank run of lines that one of `footprints` added: the run is in
-    /// the replaced part of `old`, and nowhere in `new`.
+    /// Whether replacing `old` with `new` loses a non-blank run of lines that one of `footprints` added. A run is lost
+    /// if it occurs in the changed part of `old`, and nowhere in `new`.
     pub fn loses_added_lines(footprints: &[Self], old: &str, new: &str) -> bool {
         let (replaced_range, _) = lines::changed_ranges(old, new);
         let replaced = HashedText::new(&old[replaced_range]);
@@ -232,9 +233,9 @@ impl<'a> HashedText<'a> {
         }
     }
 
-    /// The 0-based line, at or after `min_start`, where the lines that `hunk` added start. Prefers an occurrence under
-    /// the recorded line above, then the one nearest to the recorded position. `None` if the hunk is not in effect, or
-    /// the best occurrence could be someone else's copy of the same lines.
+    /// The 0-based line, at or after `min_start`, where the lines that `hunk` added start. Prefers an occurrence that
+    /// directly follows the line `hunk.above`, then the one nearest to `hunk.line`. `None` if the hunk is not in
+    /// effect, or the best occurrence could be someone else's copy of the same lines.
     fn locate_hunk(&self, hunk: &Hunk, min_start: usize) -> Option<usize> {
         let has_moved = |start: usize| self.line_above(start) != hunk.above;
         let best = self

@@ -79,6 +79,7 @@ fn expand_token(time: DateTime, format: &str) -> Option<(usize, String)> {
     let other_tokens =
         ["gggg", "gg", "ww", "DDD", "DD", "dd", "ZZ", "Z", "X", "x", "w", "W", "M", "D", "d", "e", "Q"];
     let token = other_tokens.into_iter().find(|token| format.starts_with(token))?;
+    // Tokens with a fixed format return here. The others give a number, which may become an ordinal below.
     let number: i16 = match token {
         "gggg" => return Some((4, format!("{:04}", saturday.year()))),
         "gg" => return Some((2, format!("{:02}", saturday.year() % 100))),
@@ -95,6 +96,7 @@ fn expand_token(time: DateTime, format: &str) -> Option<(usize, String)> {
         "M" => time.month().into(),
         "D" => time.day().into(),
         "Q" => ((time.month() + 2) / 3).into(),
+        // The remaining tokens, `d` and `e`, are the day of the week, with Sunday as 0.
         _ => weekday.into(),
     };
     // A trailing `o` asks for an ordinal, as in `Do`.

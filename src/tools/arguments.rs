@@ -49,7 +49,8 @@ pub fn normalize(
         if value == "" && !MAY_BE_EMPTY.contains(&name.as_str()) {
             continue;
         }
-        // Some clients send `regex` as a boolean, and others put the pattern in it.
+        // Some clients send `regex` as a boolean, and others put the pattern in it. A string that is not a boolean
+        // becomes the `query`, with `use_regex` turned on.
         if sent_name == "regex" && value.is_string() && coerce(name, property, value.clone()).is_err() {
             insert_once(&mut arguments, "query", value)?;
             insert_once(&mut arguments, name, true.into())?;
@@ -129,6 +130,7 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
         },
         "array" => to_list(name, &schema["items"], parse_embedded_json(&value).unwrap_or(value)),
         "object" => to_object(name, schema, parse_embedded_json(&value).unwrap_or(value)),
+        // The remaining arguments are strings, and some of those hold a comma-separated list.
         _ if name.ends_with("_filter") => to_comma_separated(name, value),
         _ if ["fields", "sort"].contains(&name) && is_list(&value) => to_comma_separated(name, value),
         _ => to_text(name, value),

@@ -115,7 +115,8 @@ impl ToolArguments for Arguments {
     }
 }
 
-/// The command with which a person records `draft` as a rule of `_meta`.
+/// The shell command with which the user can record `draft` as a rule of `_meta`, the project whose lessons hold
+/// everywhere.
 fn command_for_user(draft: &LessonDraft, rule: &Rule) -> String {
     let title = lines::one_line(&draft.title);
     let text = lines::one_line(&[draft.context.as_str(), &draft.problem, &draft.solution].join(" "));
@@ -127,7 +128,7 @@ fn command_for_user(draft: &LessonDraft, rule: &Rule) -> String {
         words.extend(values.iter().flat_map(|value| [flag, value]));
     }
     words.extend(["--", &title]);
-    // Only a NUL cannot be quoted.
+    // Quoting fails only if a word contains a NUL character.
     shlex::try_join(words).unwrap_or("hive-vault lessons add --help".to_owned())
 }
 

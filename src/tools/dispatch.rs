@@ -64,6 +64,8 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let names_only_section = arguments.contains_key("section")
         && ["project", "path"].iter().all(|name| !arguments.contains_key(*name));
     let may_change_vault = registry::may_change_vault(tool.name, &arguments);
+    // A section without a project refers to the working folder's project. If that folder has none yet, only a call that
+    // changes the vault may start one.
     if names_only_section {
         let project = if may_change_vault {
             named_or_current(call, None).ok()
@@ -73,7 +75,8 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
         arguments.extend(project.map(|project| ("project".to_owned(), project.label().into())));
     }
     call.begin(idempotency_key(tool.name, &arguments, request.key));
-    // A shell command that the assistant runs has the session's id too, but no state outlives the command.
+    // Loading what hooks have shown deletes its record, so only a server may do it. A shell command that the assistant
+    // runs has the same session id, but would lose the loaded state when it exits.
     if request.audience == Audience::Model {
         hook_state::load_hook_reads(call);
     }
@@ -86,7 +89,7 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
 }
 
 /// Runs `tool` and renders its reply. If a private folder was renamed meanwhile, the reply or error may reveal that
-/// folder, so the tool is run again unless it has changed a note.
+/// folder's notes, so the tool is run again on a fresh view. A call that has already changed a note is not repeated.
 fn run_with_privacy_retries(
     tool: &Tool,
     call: &mut Call,

@@ -97,6 +97,7 @@ pub fn may_change_vault(name: &str, arguments: &Map<String, Value>) -> bool {
 pub fn uses_workers(name: &str, arguments: &Map<String, Value>) -> bool {
     // Clients also send switches as strings, so only a plain `false` is known to be off.
     let includes_workers = arguments.get("include_workers").is_some_and(|value| *value != false);
+    // `text` is the argument from which capture_lesson has a worker extract lessons.
     name == "delegate_task" || arguments.contains_key("text") || includes_workers
 }
 

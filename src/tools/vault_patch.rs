@@ -129,6 +129,7 @@ impl Arguments {
                 "`find` is missing or empty.",
                 "Give the text to replace; to add text, use vault_write.",
             )),
+            // An empty `replace` without `find` counts as unset.
             (None, _) => Ok(std::mem::take(&mut self.patches)),
         }
     }

@@ -128,6 +128,7 @@ impl ToolArguments for Arguments {
             }
             ReadView::Rows => ReadRequest::Rows { name: self.heading.as_deref() },
         };
+        // When a base is read as a table, `offset` and `max_lines` count rows and not lines.
         let row_paging = Paging {
             skip: self.offset.saturating_sub(1),
             limit: if self.max_lines == 0 { DEFAULT_BASE_ROWS } else { self.max_lines },

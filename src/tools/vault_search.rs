@@ -154,10 +154,11 @@ impl ToolArguments for Arguments {
             let found = lessons::find(call, &search, self.rank_by, LessonScope::AsFiltered)?;
             return Ok(Outcome::Lessons { found, budget: reply_budget, limit_argument: "max_results" });
         }
-        if let Some(state) = self.tasks {
-            return Ok(Outcome::Tasks(tasks::find(call, &search, &table_query, state)?, reply_budget));
+        if let Some(task_filter) = self.tasks {
+            return Ok(Outcome::Tasks(tasks::find(call, &search, &table_query, task_filter)?, reply_budget));
         }
         let mut notes = search::find(call, &search)?;
+        // This marks the lessons among the hits whose cited code has changed since they were recorded.
         CodeCheck::with_short_timeout(call).annotate_hits(&mut notes.results.hits);
         notes.has_repository_sources =
             notes.results.total == 0 && has_repository_sources(call, &Workplace::of_caller(call));

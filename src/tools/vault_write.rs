@@ -74,6 +74,7 @@ impl ToolArguments for Arguments {
             path: self.path.as_deref(),
         };
         let commit = CommitMode::from_argument(self.commit);
+        // A hand-off does not use `operation`, but relies on this check that its content is there.
         if let Some(operation) = self.note_operation()? {
             if self.is_handoff() {
                 return hand_off(call, name.project, self.content_without_bom(), commit)
@@ -177,7 +178,8 @@ impl Arguments {
         let content = self.content_without_bom();
         let heading = self.heading.as_deref();
         let doc_type = self.doc_type.as_deref();
-        // A path that an explicit append does not find is more likely mistyped than new.
+        // An append may create its note, except under a heading or with both `operation=append` and a `path`. In that
+        // last case a missing note more likely means a mistyped path.
         let may_create = heading.is_none() && (self.operation.is_none() || self.path.is_none());
         let is_daily_note = self.path.as_deref().is_some_and(|path| path.starts_with("daily:"));
         let operation = match self.verb() {
@@ -190,7 +192,7 @@ impl Arguments {
             Verb::Prepend if !self.has_text() => {
                 return Err(Error::refused("There is no `content` to prepend.", "Pass it."));
             }
-            // A note that starts from a template needs no content.
+            // A note that starts from a template needs no content, and a daily note may have a template configured.
             Verb::Create if self.template.is_some() || is_daily_note => {
                 Operation::Create { content, doc_type }
             }

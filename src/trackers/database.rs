@@ -37,8 +37,9 @@ pub struct Database {
 }
 
 impl Database {
-    /// Creates the handle without opening the file. `migrations[n]` runs when `user_version` is below `n + 1`, and the
-    /// first must accept the Python package's files.
+    /// Creates the handle without opening the file. `migrations[n]` runs when `user_version` is below `n + 1`. The
+    /// first migration must also work on a file that the Python version of this program created, whose tables exist
+    /// already.
     pub fn new(path: &Path, migrations: &'static [&'static str], if_corrupt: IfCorrupt) -> Self {
         Self {
             path: path.to_owned(),
@@ -157,6 +158,8 @@ impl Database {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144;",
         )?;
+        // Data that may be discarded when it is corrupt can also lose its last writes in a power cut, so fewer syncs
+        // are enough.
         if self.if_corrupt == IfCorrupt::Recreate {
             connection.execute_batch("PRAGMA synchronous = NORMAL")?;
         }

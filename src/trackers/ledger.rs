@@ -80,6 +80,7 @@ impl Ledger {
             return Ok(Month::default());
         }
         self.database
+            // Nothing is written, but unlike `read`, `write` migrates the file and reports why it cannot be used.
             .write(timeout, |transaction| query_month(&transaction))
             .map_err(|error| self.unusable_error(&error))
     }

@@ -66,8 +66,8 @@ impl Relevance {
         self.store.push(AccessEvent::Decay);
     }
 
-    /// The score of each section of a project, including pending uses. `project_names` are all the names that the
-    /// project may be stored under.
+    /// The score of each section of a project. Pending uses are included, but pending decays are not. `project_names`
+    /// are all the names that the project may be stored under.
     pub fn scores(&self, project_names: &[String]) -> HashMap<String, f64> {
         self.store.read(
             |connection| {

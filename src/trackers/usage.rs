@@ -54,7 +54,7 @@ impl Usage {
         self.store.push(UsageEvent { tool, project: project.to_owned(), characters: characters as i64 });
     }
 
-    /// The totals of the last `days` days by tool and project, including pending calls.
+    /// The totals of today and the `days` days before it (in UTC) by tool and project, including pending calls.
     pub fn totals(&self, days: u32) -> Totals {
         self.store.read(
             |connection| {

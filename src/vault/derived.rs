@@ -60,6 +60,7 @@ impl<'a> DerivedValues<'a> {
     /// The value called `name`, if it was stored for this `version` of what it is derived from.
     pub fn load<T: Cacheable>(&self, name: &impl Hash, version: u64) -> Option<T> {
         let blob = self.cache.open(&self.file_name(name))?;
+        // `store` appends the version to the value's bytes.
         T::from_bytes(blob.strip_suffix(&version.to_le_bytes())?)
     }
 
@@ -81,12 +82,13 @@ impl<'a> DerivedValues<'a> {
         });
     }
 
-    /// Removes every value, unless the last call was for the same private files. A value may come from a note that has
-    /// since moved into a private folder.
+    /// Removes every value if the set of private files has changed since the last call, because a value may come from a
+    /// note that has since moved into a private folder.
     pub fn remove_if_private_files_differ(&self, private_stamps: &[Stamp]) {
         const NAME: &str = "private files";
         let mut inodes: Vec<_> = private_stamps.iter().map(|stamp| stamp.inode).collect();
         inodes.sort_unstable();
+        // A marker value, whose version is the hash of the inodes, remembers the set from the last call.
         if self.load::<bool>(&NAME, hash_of(&inodes)).is_none() {
             self.remove_all();
             self.store(&NAME, hash_of(&inodes), &true);

@@ -15,7 +15,8 @@ const KEY_STORE_EXTENSIONS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
 const KEY_FILE_NAMES: [&str; 4] = [".pgpass", "pgpass.conf", ".htpasswd", "master.key"];
 
 impl Vault {
-    /// The paths in `status` that are not notes and hold a secret that the owner has not already staged or committed.
+    /// The paths in `status` whose files hold a secret that the owner has not already staged or committed. Notes and
+    /// plugin bundles are not checked.
     pub fn key_files(
         &self,
         repo: &Repo,

@@ -68,6 +68,7 @@ impl<'a> LinkNames<'a> {
     /// The file that a link to `target` in the note at `source` opens, or `None` if the link is broken.
     pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
         self.try_extensions(target, |same_name, folded_target| {
+            // The common case needs no index: a bare name that only one file has.
             if same_name.others.is_empty() && !folded_target.contains('/') {
                 return Some(same_name.first);
             }
@@ -99,8 +100,8 @@ impl<'a> LinkNames<'a> {
         candidates.unwrap_or_default()
     }
 
-    /// Tries `target` as written if its file name has a dot, then with `.md` and with `.markdown` appended. For each
-    /// form, `find` gets the files of that name and the folded form. Returns the first `Some` that `find` gives.
+    /// Calls `find` for each form of `target` until it returns `Some`: as written (only if its file name has a dot),
+    /// with `.md`, and with `.markdown`. `find` gets the files that have the form's file name, and the folded form.
     fn try_extensions<T>(
         &self,
         target: &str,
@@ -199,6 +200,7 @@ impl<'a> SameNameFiles<'a> {
             return Some(exact);
         }
         let nearby = self.under_folder(matches, &target.folder);
+        // Without a nearby match, the link's folder does not affect the result, so all folders share one memo key.
         let (folder, candidates) =
             if nearby.is_empty() { ("", matches) } else { (target.folder.as_str(), nearby) };
         let key = [folder.to_owned(), target.path.clone(), stem(target.typed).to_owned()];

@@ -31,7 +31,8 @@ pub enum Purpose {
 }
 
 impl Vault {
-    /// Resolves `address` to a path, which need not exist. A given path takes precedence over a section.
+    /// Resolves `address` to a path, which need not exist. A given path takes precedence over a section, and may also
+    /// be a daily note's name such as `daily:today`.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         let Some(path) = address.path else {
             return match (address.project, address.section) {
@@ -56,6 +57,7 @@ impl Vault {
 
     /// Resolves `to` as the destination of moving `from`. If `to` is a folder, `from` goes into it and keeps its name.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
+        // A lone `/` means the vault's root or the project's folder, not the root of the disk.
         let to = if to.trim() == "/" { "./" } else { to.trim() };
         let to_is_folder = to.ends_with('/')
             || (!is_note_name(to)
@@ -110,8 +112,9 @@ impl Vault {
         }
     }
 
-    /// Resolves `path`, which with a `project` may be relative to the project or to the root. The likelier of the two
-    /// interpretations wins, unless only the other exists. A new file never falls back from the project to the root.
+    /// Resolves `path`. With a `project`, a relative path is read from the vault's root if it starts with the project's
+    /// or a scope's folder, and otherwise from the project's folder. If nothing exists there but the other reading
+    /// exists, that one wins, except that a new file never falls back from the project to the root.
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
         let path = &self.expand_project_prefix(project, path);
         let resolve = |path: &str| match purpose {

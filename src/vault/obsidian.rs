@@ -92,6 +92,7 @@ impl Vault {
     /// The Periodic Notes plugin's settings for daily notes, or `None` if the plugin or its daily notes are off.
     fn periodic_notes_daily_settings(&self) -> Result<Option<Value>> {
         let enabled_plugins = self.read_obsidian_settings("community-plugins.json")?;
+        // Without a list of enabled plugins, the plugin's own settings decide.
         if let Some(names) = enabled_plugins.as_array()
             && !names.iter().any(|name| name == "periodic-notes")
         {

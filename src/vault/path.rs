@@ -65,6 +65,7 @@ impl NotePath {
         match Note::read_file(&self.absolute) {
             Ok(read) => Ok(Some(read)),
             Err(error) if files::is_not_found(&error) => Ok(None),
+            // An error of this kind has a message of our own, as for a note that is too large.
             Err(error) if error.kind() == io::ErrorKind::Other => {
                 Err(Error::refused(format!("Cannot read {self}: {error}."), "Choose another note."))
             }
@@ -158,6 +159,7 @@ impl NotePath {
         if may_hold_links(&self.relative) && !self.is_folder() {
             self.check_is_not_private()
         } else {
+            // This always fails here, and supplies the error.
             self.check_is_note()
         }
     }
@@ -222,11 +224,12 @@ impl Vault {
             // An error could reveal what a private folder holds, as when two names there differ only in case.
             Err(_) => self.has_private_ancestor(&typed),
         };
-        let is_well_formed =
+        // A path that is too long or has a dot-name keeps its usual error, whether or not it is private.
+        let is_valid_path =
             path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
-        // A final slash names a folder, whether or not one exists.
+        // A final `/` or `.` names a folder, whether or not one exists.
         let is_private_folder = path.ends_with(['/', '.']) && self.private_rules.covers_folder(&typed);
-        if is_well_formed && (leads_to_private || is_private_folder || self.is_private(&typed)) {
+        if is_valid_path && (leads_to_private || is_private_folder || self.is_private(&typed)) {
             return Ok(NotePath {
                 absolute: self.root.join(&typed),
                 relative: typed,
@@ -295,7 +298,9 @@ impl Vault {
         })
     }
 
-    /// Resolves the `path` of a file, adding `.md` where it was left off and dropping a trailing line number.
+    /// Resolves the `path` of a file, adding `.md` where it was left off and dropping a trailing line number. No `.md`
+    /// is added for an existing file or a path that ends like a folder. A name like `a.png` gets it only if `a.png.md`
+    /// exists.
     pub fn resolve_note_path(&self, path: &str) -> Result<NotePath> {
         let as_typed = self.resolve_path(path)?;
         // A health finding prints a path with its line, as in `note.md:12:`.
@@ -317,6 +322,7 @@ impl Vault {
     /// Makes `path` relative to the vault's root and turns its backslashes into `/`. Returns `None` for an absolute
     /// path outside the vault.
     fn strip_root(&self, path: &str) -> Option<String> {
+        // On Unix, a backslash can be part of an existing file's name, and is then kept.
         let has_literal_backslash =
             cfg!(unix) && path.contains('\\') && !path.contains("..") && self.root.join(path).exists();
         let path = if has_literal_backslash { path.to_owned() } else { path.replace('\\', "/") };
@@ -352,14 +358,15 @@ fn refuse_dot_name(part: &str, shown: &str) -> Result<()> {
 /// ambiguous.
 fn name_on_disk(folder: &Path, typed: &str) -> Result<String> {
     let exists = |name: &str| folder.join(name).symlink_metadata().is_ok();
-    // A disk that ignores case or Unicode form opens names that it does not list, and git goes by the listing.
+    // If another spelling opens too, the disk may ignore case or Unicode form. The folder must then be listed to find
+    // the stored spelling, which is the one that git uses.
     if exists(typed) && !other_spellings(typed).iter().any(|spelling| exists(spelling)) {
         return Ok(typed.to_owned());
     }
     let mut candidates = similar_names_in(folder, typed);
-    let exact = candidates.iter().position(|name| name == typed);
-    let equivalent = exact.or_else(|| candidates.iter().position(|name| name.nfc().eq(typed.nfc())));
-    if let Some(index) = equivalent {
+    let exact_index = candidates.iter().position(|name| name == typed);
+    let best_index = exact_index.or_else(|| candidates.iter().position(|name| name.nfc().eq(typed.nfc())));
+    if let Some(index) = best_index {
         return Ok(candidates.swap_remove(index));
     }
     if candidates.len() > 1 {
@@ -395,7 +402,8 @@ fn other_spellings(name: &str) -> Vec<String> {
     spellings
 }
 
-/// Sanitizes `name` for use as a folder's name, or as a note's name before its extension.
+/// Sanitizes `name` for use as a folder's name, or as a note's name before its extension. Forbidden characters become
+/// `-`, a long name is cut, and an empty or reserved name such as `NUL` gets a leading `_`.
 pub fn sanitize_name(name: &str) -> String {
     let name = name.replace(is_forbidden_in_names, "-").replace("%%", "-");
     let name = name[..name.floor_char_boundary(MAX_STEM_BYTES)].trim_matches(['.', ' ']);

@@ -102,7 +102,7 @@ pub fn holds_lessons(path: &str) -> bool {
 }
 
 impl Project {
-    /// Whether this is `_meta`, whose notes hold in every project.
+    /// Whether this is `_meta`, whose notes apply to every project.
     pub fn is_meta(&self) -> bool {
         self.slug == META_SLUG
     }
@@ -140,6 +140,7 @@ impl Vault {
     fn find_project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
         let (bases, slug) = self.parse_project_name(name)?;
+        // A slug that cannot be a plain folder name is resolved as a path, which also rejects the invalid ones.
         let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
         if is_path {
             self.find_project_by_path(name, &bases, slug)
@@ -158,8 +159,9 @@ impl Vault {
         Err(not_found_error(name, slug, &self.projects()))
     }
 
-    /// Searches each of `bases` breadth-first for a folder called `slug`, then the unscoped projects. Without an exact
-    /// match, a unique loose match is accepted. `name` is the project as the caller gave it, with any scope.
+    /// Searches each of `bases` breadth-first for a folder called `slug`. If `name`, the project as the caller gave it,
+    /// has no scope, the unscoped projects are searched next. Without an exact match, a unique match that ignores case
+    /// and separators is accepted.
     fn find_project_by_folder_name(&self, name: &str, bases: &[String], slug: &str) -> Result<Project> {
         let mut candidates = Vec::new();
         for base in bases {
@@ -179,8 +181,8 @@ impl Vault {
                 candidates.extend(level.iter().map(|folder| self.project_at(folder)));
             }
         }
-        let names_scope = slug != name;
-        if !names_scope {
+        let has_scope_prefix = slug != name;
+        if !has_scope_prefix {
             let unscoped = self.unscoped_projects();
             if let Some(project) = unscoped.iter().find(|project| file_name(&project.folder) == slug) {
                 return Ok(project.clone());
@@ -212,6 +214,7 @@ impl Vault {
         // The meta scope gets a new project only when the caller names that scope.
         let is_meta = |base: &str| self.scope_of(base).is_some_and(|scope| scope.name == "meta");
         let base = bases.iter().find(|base| !is_meta(base)).or(bases.first());
+        // A slug that already starts with a scope's folder is a path from the root.
         let folder = match base {
             Some(base) if self.scope_of(slug).is_none() => self.resolve_path(&join(base, slug))?,
             _ => self.resolve_path(slug)?,
@@ -296,7 +299,7 @@ impl Vault {
         Some(self.project_at(folder))
     }
 
-    /// The names under which the usage trackers may have rows for `project`. New rows use the first name.
+    /// The names under which the usage statistics may have rows for `project`. New rows use the first name.
     pub fn tracker_names(&self, project: &Project) -> Vec<String> {
         let Some(scope) = &project.scope else { return vec![project.slug.clone()] };
         // A bare slug means the project in the first scope that has a folder of that name.
@@ -312,7 +315,7 @@ impl Vault {
     }
 
     /// The note that holds a project's `section`: `<name>.md` if it exists, else the numbered file, which need not
-    /// exist. If neither exists for the context, the project's main note serves as that.
+    /// exist. If the context has neither file, the note that has the project folder's name is used if there is one.
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
         if let Ok(plain) = self.resolve_path(&format!("{}/{}.md", project.folder, section.name()))
             && plain.is_file()
@@ -394,7 +397,8 @@ impl Vault {
         bases
     }
 
-    /// Whether the vault has no scope folder for projects. The meta scope does not count, as any vault can have rules.
+    /// Whether the vault has no scope folder for projects, so that its top-level folders are the projects. The meta
+    /// scope does not count, since its folder holds notes that apply to all projects.
     pub(super) fn is_flat(&self) -> bool {
         !self.scopes.iter().any(|scope| scope.name != "meta" && self.has_folder(&scope.folder))
     }

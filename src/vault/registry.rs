@@ -53,8 +53,8 @@ struct CachedRegistry {
 impl Vault {
     /// The project registry, from the cache if that is allowed and valid. Otherwise it is rebuilt and cached.
     pub fn registered_projects(&self, cache_dir: &Path, freshness: Freshness) -> Vec<RegisteredProject> {
-        let name = xxh3_64(format!("{:?}{:?}", self.root, self.scopes).as_bytes());
-        let cache_file = cache_dir.join(format!("projects/{name:016x}.json"));
+        let vault_hash = xxh3_64(format!("{:?}{:?}", self.root, self.scopes).as_bytes());
+        let cache_file = cache_dir.join(format!("projects/{vault_hash:016x}.json"));
         if freshness == Freshness::Cached
             && let Some(projects) = self.read_cached_registry(&cache_file)
         {
@@ -64,7 +64,7 @@ impl Vault {
         let projects = self.build_registry();
         let stamps = self.registry_stamps(&projects);
         let registry = CachedRegistry { projects, stamps: self.registry_fingerprint(&stamps) };
-        // A file with an unsettled stamp could change again without invalidating the cache.
+        // A file that changed a moment ago could change again and keep its stamp, which would leave the cache stale.
         if stamps.iter().all(|stamp| stamp.is_settled(started))
             && self.check_no_private_rename().is_ok()
             && let Ok(bytes) = serde_json::to_vec(&registry)

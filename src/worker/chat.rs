@@ -124,6 +124,7 @@ fn answer_text(content: &Value) -> String {
     };
     match after_opening_tag.split_once("</think>") {
         Some((_, answer)) => answer.trim().to_owned(),
+        // The reply ended inside the thoughts, so it has no answer.
         None => String::new(),
     }
 }

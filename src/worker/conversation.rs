@@ -63,7 +63,8 @@ impl<'a> Conversation<'a> {
     }
 
     /// Asks the model about `material`, whose secrets are already masked. If the server rejects `max_tokens` or the
-    /// JSON schema, the request is retried in an adjusted dialect, which is remembered for the route if it works.
+    /// JSON schema, the request is retried with `max_completion_tokens` or without the schema. The form that works,
+    /// called the dialect, is remembered for the route.
     fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
         let label = self.route.label();
         let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
@@ -130,6 +131,7 @@ impl<'a> Conversation<'a> {
         }
         // The user's own server has no price list, so the highest cost that it has reported serves as the estimate.
         let highest_cost = self.providers.ledger.max_request_cost(&self.route.model, self.ledger_timeout());
+        // A route that must be free is not checked against this estimate, since any earlier cost would block it.
         if self.route.may_cost {
             self.check_may_spend(highest_cost)?;
         }
@@ -229,6 +231,8 @@ impl<'a> Conversation<'a> {
                     if !is_context_overflow(&failure) || tokens <= 2 * SMALLEST_PIECE_TOKENS {
                         return Err(failure);
                     }
+                    // Three fifths, and not a half, leaves room to cut at a line break and usually still get two
+                    // pieces.
                     let smaller_pieces = text::split_into_pieces(piece, tokens * 3 / 5);
                     pending.extend(smaller_pieces.into_iter().rev());
                 }
@@ -237,8 +241,8 @@ impl<'a> Conversation<'a> {
         Ok(answers)
     }
 
-    /// Fails if spending `cost` more, in USD, is not allowed: the route must be free, or the total would be over the
-    /// job's limit.
+    /// Fails if the job may not spend a further `cost` in USD, because this route allows no spending or the total would
+    /// exceed the job's limit. A cost of 0 is always allowed, and a `max_cost` of 0 sets no limit here.
     fn check_may_spend(&self, cost: f64) -> Result<(), RequestFailure> {
         let new_total = self.total.cost + cost;
         let is_over_limit = self.job.max_cost > 0.0 && new_total > self.job.max_cost;
@@ -309,8 +313,8 @@ fn max_piece_tokens(provider: Provider) -> usize {
     }
 }
 
-/// The charge for one request: the cost that the provider reported, else its tokens at `price`, else `max_cost`.
-/// `None` for a failure that cost nothing.
+/// The charge for one request: the cost that the provider reported, else its tokens at `price`, else `max_cost`. A
+/// failure that the provider may have billed is charged `max_cost`, and one that cost nothing gives `None`.
 fn charge_for(
     answer: &Result<chat::ChatAnswer, RequestFailure>,
     price: Price,
@@ -332,6 +336,7 @@ fn charge_for(
         None => max_cost,
     };
     let tokens = answer.prompt_tokens + answer.reply_tokens;
+    // A cost is `metered` if it is exact: the provider reported it, or the request was free.
     Some(Charge { cost, metered: answer.cost.is_some() || max_cost == 0.0, tokens, latency })
 }
 

@@ -107,7 +107,8 @@ impl Http {
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,
         };
-        // A server that answered with `Retry-After` is tried once more, if the wait is short.
+        // A server that answered with `Retry-After` is tried once more, if the wait is short in itself, leaves time
+        // before the deadline, and takes at most a quarter of the caller's `timeout`.
         if let Some(wait) = failure.cooldown
             && failure.status.is_some()
             && wait <= MAX_RETRY_WAIT
@@ -149,7 +150,7 @@ impl Http {
             tokio::select! {
                 answer = self.send(request) => answer,
                 () = tokio::time::sleep(time_allowed) => {
-                    // A provider that only got the last moments of a call has not shown itself to be down.
+                    // A timeout suggests that the provider is down only if it had at least half of its usual time.
                     let had_enough_time = time_allowed >= timeout.min(deadline.limit()) / 2;
                     let cooldown = if had_enough_time { Some(COOLDOWN_AFTER_TIMEOUT) } else { None };
                     let cause = format!("it timed out after {:.1} s", time_allowed.as_secs_f64());
@@ -188,7 +189,7 @@ impl Http {
         client.get_or_init(build).as_ref()
     }
 
-    /// The failure for a network `error`. Only a connection that broke after it was made may be billed.
+    /// The failure for a network `error`. The request may have been billed only if the connection had been established.
     fn network_failure(&self, error: &reqwest::Error) -> RequestFailure {
         let sources = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
         let root_cause = sources.last().map_or(String::new(), ToString::to_string);

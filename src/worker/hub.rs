@@ -49,8 +49,9 @@ pub fn fetch(name: &str, known_folder: Option<PathBuf>, deadline: &Deadline) -> 
     })
 }
 
-/// Whether the model in `folder` has its list of modules and their files. A folder in the hub's cache may lack them,
-/// since version 1 fetched fewer files. Any other folder is the user's own, and counts as complete.
+/// Whether the model in `folder` has `modules.json` and the files of the modules listed there. A folder in the hub's
+/// cache may lack them, since an earlier release fetched fewer files. A folder outside that cache is the user's own,
+/// and always counts as complete.
 fn is_complete(folder: &Path) -> bool {
     let is_in_hub_cache = folder.parent().is_some_and(|parent| parent.ends_with("snapshots"));
     if !is_in_hub_cache {
@@ -167,8 +168,8 @@ fn module_files(folder: &Path) -> Vec<String> {
     files
 }
 
-/// A redirect policy that stays on the first host. The hub's response names the commit, but the response of the storage
-/// host that it redirects downloads to does not.
+/// A redirect policy that stays on the first host. The hub redirects downloads to a storage host, but only the hub's
+/// own response has the header that names the commit.
 fn follow_within_host(attempt: Attempt) -> reqwest::redirect::Action {
     let is_same_host = attempt.previous().iter().all(|earlier| earlier.host() == attempt.url().host());
     if is_same_host && attempt.previous().len() < MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }

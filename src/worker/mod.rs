@@ -121,8 +121,8 @@ impl Workers {
             .ok_or_else(|| failed("its reply does not have one for each text"))
     }
 
-    /// Whether time should be reserved for `route` while an earlier route runs. That excludes a blocked route, and an
-    /// Ollama that the user never set up.
+    /// Whether time should be reserved for `route` while an earlier route runs. No time is reserved for a blocked
+    /// route, or for an Ollama at the default address, which the user may not have at all.
     fn is_fallback(&self, route: &Route) -> bool {
         let is_assumed_ollama = route.provider == Provider::Ollama && !self.providers.config.ollama_is_chosen;
         route.blocked_reason.is_none() && !is_assumed_ollama
@@ -154,8 +154,8 @@ impl Workers {
     }
 }
 
-/// The vectors in an `/embeddings` response, in the order of the inputs. `None` unless there are `expected_count` of
-/// them, all non-empty, finite and of the same length.
+/// The vectors in an `/embeddings` response, in the order of the inputs. There must be `expected_count` of them, all
+/// non-empty, finite and of the same length; otherwise the result is `None`.
 fn parse_embeddings(response: &Value, expected_count: usize) -> Option<Vec<Vec<f32>>> {
     let mut rows: Vec<_> = response["data"].as_array().into_iter().flatten().collect();
     rows.sort_by_key(|row| row["index"].as_u64());

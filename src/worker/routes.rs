@@ -104,7 +104,9 @@ fn auto_route(provider: Provider, config: &WorkerSettings, job: &Job) -> Route {
     }
 }
 
-/// The route for a job whose `requested` model is a provider's name or a model's id. Naming a paid route allows a cost.
+/// The route for a job whose `requested` model is a provider's name or a model's id. Asking for a paid model allows a
+/// cost even if the job sets no `max_cost`. Private text goes to a model in Ollama's cloud only if the user's settings
+/// name that model.
 fn named_route(requested: &str, config: &WorkerSettings, job: &Job) -> Route {
     let named_provider =
         ALL_PROVIDERS.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(requested));
@@ -172,7 +174,8 @@ fn guess_provider(model: &str, config: &WorkerSettings) -> Provider {
     // OpenRouter's ids are `vendor/model`. Ollama's ids from a hub have a host name before the slash.
     let looks_like_openrouter = model.split_once('/').is_some_and(|(vendor, _)| !vendor.contains('.'));
     let openrouter = if is_free(model) { OpenRouterFree } else { OpenRouterPaid };
-    // The user's own server may use such ids too, and wins over an OpenRouter key that was only inherited.
+    // The user's own server may use such ids too. It is preferred for a paid model if the OpenRouter key comes only
+    // from the general `OPENROUTER_API_KEY`, and not from our own setting.
     let custom_wins = is_set_up(Custom) && !config.openrouter_consent && !is_free(model);
     if looks_like_openrouter && !custom_wins && is_set_up(openrouter) {
         openrouter

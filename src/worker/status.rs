@@ -55,6 +55,7 @@ impl WorkerStatus {
     pub(super) fn probe(providers: &Providers, deadline: &Deadline) -> Self {
         let month = providers.ledger.month_totals(LEDGER_TIMEOUT);
         let statuses = std::thread::scope(|scope| {
+            // One probe covers both OpenRouter providers, since they share an endpoint.
             let probes = [Provider::Custom, Provider::Ollama, Provider::OpenRouterPaid]
                 .map(|provider| scope.spawn(move || ProviderStatus::probe(provider, providers, deadline)));
             probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
@@ -81,7 +82,7 @@ impl ProviderStatus {
         };
         let parse_model = |model: &Value| {
             let name = model[name_key].as_str()?;
-            // OpenRouter lists hundreds, and only ours are of interest.
+            // OpenRouter lists hundreds of models, so only the configured ones are kept.
             if provider == Provider::OpenRouterPaid && !models.iter().any(|ours| ours == name) {
                 return None;
             }

@@ -74,7 +74,7 @@ impl<'a> Call<'a> {
     /// change.
     pub fn begin(&mut self, key: Option<IdempotencyKey>) {
         self.key = key;
-        // A killed process may have left half a move, which not even a read should see.
+        // A killed process may have left a move half done, and even a read must not see that state.
         self.workspace.first_call.call_once(|| {
             if let Ok(view) = &self.view {
                 view.open.recover_interrupted_change(RECOVERY_TIMEOUT, self.deadline);
@@ -100,7 +100,8 @@ impl<'a> Call<'a> {
         self.view.as_ref().map_err(Clone::clone)
     }
 
-    /// Resolves the project called `name`, and counts the call's usage under it. `None` if no name was given.
+    /// Resolves the project called `name`, which may be the new project that this call is about to start, and counts
+    /// the call's usage under that project. `None` if no name was given.
     pub fn project(&self, name: Option<&str>) -> Result<Option<Project>> {
         let view = self.view()?;
         let Some(name) = name else { return Ok(None) };
@@ -135,8 +136,8 @@ impl<'a> Call<'a> {
         paths
     }
 
-    /// Counts an `access` to the note at `path` in the relevance tracker that ranks briefings. It counts towards
-    /// `named_project` if the note is in it, or else towards the note's own project.
+    /// Counts an `access` to the note at `path` in the relevance tracker that ranks briefings. The access counts
+    /// towards `named_project` if that project contains the note, or else towards the note's own project.
     pub fn record_access(&self, named_project: Option<&Project>, path: &NotePath, access: Access) {
         let Ok(view) = self.view() else { return };
         let project = match named_project {

@@ -28,13 +28,14 @@ impl Caller {
         Self { author, secrets: config.secrets, folder: config.working_folder.clone() }.sanitized()
     }
 
-    /// The person or script that runs a command: in the configured client session, or else in a new one.
+    /// The caller for a command that a person or a script runs. Its session is the configured client session, or else a
+    /// new one.
     pub fn at_command_line(config: &Config) -> Self {
         let session = config.client_session.clone().unwrap_or_else(Self::new_session_id);
         Self::new(config, "command line", &session)
     }
 
-    /// `path` as the client means it: absolute, or from its working folder.
+    /// Resolves a relative `path` against the client's working folder, if that is known. An absolute path is unchanged.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         Path::new(self.folder.as_deref().unwrap_or_default()).join(path)
     }

@@ -125,7 +125,8 @@ pub fn change_many(
     await_commit(call, applied, origin, commit)
 }
 
-/// Runs `look` under the write lock, so that it sees no half of another process's change.
+/// Runs `look` under the write lock, so that `look` never sees another process's change half applied. Fails on a
+/// read-only vault.
 pub fn between_changes<T>(call: &Call, look: impl FnOnce() -> T) -> Result<T> {
     let config = &call.workspace.config;
     config.check_writable()?;
@@ -138,12 +139,14 @@ pub fn earlier_change(call: &Call) -> Result<Option<ChangeResult>> {
     if !call.is_repeat() {
         return Ok(None);
     }
-    // `change` answers a repeat without running the closure, which runs only if the key has just expired.
+    // For a repeated key, `change` returns the earlier change without running the closure. The closure runs only if the
+    // key has expired since the check above.
     let expired = Error::refused("The idempotency_key has just expired.", "Send the call again.");
     change(call, None, CommitMode::Now, |_| Err(expired)).map(Some)
 }
 
-/// Commits everything in the vault with `message`. The result omits private files.
+/// Commits everything in the vault with `message`. Private files are committed like any others, but the result does not
+/// name them. If only private files were committed, the result reports no commit.
 pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
     let Some(committer) = call.view()?.open.committer(call.deadline) else {
         return Err(Error::refused(
@@ -153,13 +156,13 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
     };
     let private = committer.vault.private_rules();
     let message = call.screening.screen_text(message)?;
-    let WholeCommit { mut made, mut withheld } =
+    let WholeCommit { made: mut new_commit, mut withheld } =
         committer.commit_everything(&message).map_err(|error| private.redact_error(error))?;
-    if let Some((_, paths)) = &mut made {
+    if let Some((_, paths)) = &mut new_commit {
         paths.retain(|path| !committer.vault.is_or_was_private(path));
     }
     withheld.retain(|(path, _)| !committer.vault.is_or_was_private(path));
-    Ok(WholeCommit { made: made.filter(|(_, paths)| !paths.is_empty()), withheld })
+    Ok(WholeCommit { made: new_commit.filter(|(_, paths)| !paths.is_empty()), withheld })
 }
 
 /// Commits the changes that a killed process left in the outbox, unless another process is already doing so.
@@ -219,6 +222,7 @@ impl Writer<'_> {
     pub fn apply(&self, mut plan: impl FnMut() -> Result<PlannedEdit>) -> Result<AppliedEdit> {
         let (applied, report) = self.lock.apply(&self.options, || {
             let PlannedEdit { mut changes, summary } = plan()?;
+            // A change that starts a new project also gets that project's context note.
             let started_project = match self.call.new_project.get() {
                 Some(new) if new.add_context_to(&mut changes)? => Some(new.project.slug.clone()),
                 _ => None,
@@ -262,10 +266,11 @@ impl Writer<'_> {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
             let Rewrite { mut text, summary } = plan(old)?;
-            if let Some(new) = self.call.new_project.get()
-                && new.context == *path
+            // The context note of a new project must name the project's repository.
+            if let Some(new_project) = self.call.new_project.get()
+                && new_project.context == *path
             {
-                text = new.with_repo(&text)?;
+                text = new_project.with_repo(&text)?;
             }
             let text = self.call.screening.screen_note(old.unwrap_or_default(), text)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
@@ -314,8 +319,8 @@ impl Writer<'_> {
         }))
     }
 
-    /// The path of the first change, if it lies outside the project that the caller named. For a move, the destination
-    /// is checked first and then the source.
+    /// The path of the first change, together with the project that the caller named, if the path lies outside that
+    /// project. For a move, the destination is checked first and then the source.
     fn outside_project(&self, changes: &[Change]) -> Option<OutsideProject> {
         let project = self.project?;
         let paths = match changes.first()? {

@@ -122,13 +122,14 @@ impl HookState {
 
     /// Saves which lines of notes the hook's `call` has shown, for the session's server to load.
     pub fn save_hook_reads(&self, call: &Call) {
-        let Ok(vault) = vault_folder(call) else { return };
+        let Ok(state_dir) = vault_folder(call) else { return };
         let reads = call.session.reads.take_hook_reads();
         for (number, HookRead { path, line_hashes, shown }) in reads.into_iter().enumerate() {
             let hash_bytes: Vec<_> = line_hashes.into_iter().flat_map(u64::to_le_bytes).collect();
             let version = xxh3_64(&hash_bytes);
-            let hashes_file = line_hashes_file(&vault, version);
-            // An old file is written again, so that it does not expire before the read is loaded.
+            let hashes_file = line_hashes_file(&state_dir, version);
+            // A file that is halfway to its expiry is written again, so that it is not pruned before the server loads
+            // the read.
             if !hashes_file.exists() || files::age(&hashes_file) > RETENTION / 2 {
                 store_or_log(&hashes_file, &hash_bytes);
             }
@@ -140,10 +141,11 @@ impl HookState {
         }
     }
 
-    /// Records this session as the latest of its client process. Unless it `is_first` in that process, it is also
-    /// recorded as the previous session's successor: after `/clear`, hooks get a new session id while the server keeps
-    /// the old one.
+    /// Records this session as the latest of its client process. If it is not the first session of that process
+    /// (`is_first`), it is also recorded as the previous session's successor. The server needs that link to find the
+    /// hooks' files, because after `/clear` hooks get a new session id while the server keeps the old one.
     pub fn link_to_earlier_session(&self, call: &Call, is_first: bool) {
+        // This session is the latest now, so a successor that it had before it was resumed no longer applies.
         let _ = fs::remove_file(self.folder.join(SUCCESSOR_FILE));
         let Some(process) = &call.workspace.config.client_process else { return };
         let Ok(vault) = vault_folder(call) else { return };
@@ -162,7 +164,7 @@ impl HookState {
     /// Appends `event` to the session's log.
     pub fn add(&self, event: &LoggedEvent) -> Result<()> {
         let append = || {
-            // The line break comes first, so that a line that a kill cut short spoils no other.
+            // The line break comes first, so that a line left incomplete by a killed process does not corrupt this one.
             let line = format!("\n{}", serde_json::to_string(event)?);
             OpenOptions::new()
                 .create(true)
@@ -177,7 +179,7 @@ impl HookState {
 /// Loads the lines that hooks have shown the caller into its session's reads, and deletes their files. `replace` can
 /// then tell what the caller has not seen.
 pub fn load_hook_reads(call: &Call) {
-    let Ok(vault) = vault_folder(call) else { return };
+    let Ok(state_dir) = vault_folder(call) else { return };
     let mut read_files = Vec::new();
     for session in session_and_successors(call, &call.caller.author.session) {
         read_files.extend(files::children(&session.join(READS_FOLDER)));
@@ -189,8 +191,8 @@ pub fn load_hook_reads(call: &Call) {
         if let Ok(bytes) = fs::read(&file)
             && let Ok(StoredRead { path, version, shown }) = serde_json::from_slice(&bytes)
         {
-            // Without the hashes every line counts as changed, so `replace` still refuses.
-            let hash_bytes = fs::read(line_hashes_file(&vault, version)).unwrap_or_default();
+            // If the file of hashes is missing, every line counts as changed, so `replace` errs towards refusing.
+            let hash_bytes = fs::read(line_hashes_file(&state_dir, version)).unwrap_or_default();
             let line_hashes = hash_bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
             call.session.reads.record_hook_read(HookRead { path, line_hashes, shown });
         }
@@ -203,7 +205,8 @@ fn line_hashes_file(vault: &Path, version: u64) -> PathBuf {
     vault.join(LINE_HASHES_FOLDER).join(format!("{version:016x}"))
 }
 
-/// Whether the session with the id `later` is the one with the id `earlier`, or has replaced it in the same client.
+/// Whether the session ids `later` and `earlier` are equal, or the session `later` has replaced `earlier` in the same
+/// client, as happens after `/clear`.
 pub fn continues(call: &Call, later: &str, earlier: &str) -> bool {
     let later_name = hashed_file_name(later);
     later == earlier
@@ -224,8 +227,8 @@ fn session_and_successors(call: &Call, id: &str) -> Vec<PathBuf> {
     folders
 }
 
-/// Records that the user is being told of the rule that `name` identifies. False if that has happened before, also in a
-/// hook that runs at the same time.
+/// Records that the user is being told of the rule that `name` identifies. Returns true only for the first such call,
+/// even among hooks that run at the same time.
 pub fn mark_announced(call: &Call, name: &str) -> Result<bool> {
     let folder = vault_folder(call)?.join(ANNOUNCED_FOLDER);
     let mark = folder.join(hashed_file_name(name));

@@ -83,7 +83,7 @@ fn maintain_journal(workspace: &Workspace) {
     // Whoever holds the write lock finishes such a change itself, so there is no need to wait for the lock.
     let lock_timeout = Duration::ZERO;
     open.recover_interrupted_change(lock_timeout, &Deadline::none());
-    // Backups are filed under the vault's path, which must still be known after its folder is renamed.
+    // Backups are filed under the vault's path, so the path is recorded in case the vault's folder is renamed later.
     open.journal().record_current_root();
     // The old file of a replaced note is deleted once no editor has it open.
     open.journal().release_replaced_files(&open.displaced());

@@ -19,7 +19,8 @@ pub struct NewProject {
 }
 
 impl NewProject {
-    /// The `text` of the context note with the `repo` property, unless it has one.
+    /// Adds the `repo` property to `text`, the text of the context note. A text that already has the property is
+    /// returned unchanged.
     pub(super) fn with_repo(&self, text: &str) -> Result<String> {
         if Frontmatter::parse(text).get("repo").is_some() {
             return Ok(text.to_owned());
@@ -27,8 +28,9 @@ impl NewProject {
         properties::edit(text, &format!("repo: {}", properties::scalar(&self.repo)), &[])
     }
 
-    /// Adds the context note to `changes` if they write into the project, and returns whether they then start it. The caller
-    /// holds the write lock. Fails if another repository has taken the name since it was chosen.
+    /// Returns whether `changes` start the project, which they do if they write into it and its context note does not
+    /// exist yet. The context note is then added to `changes`, unless they already write it. Fails if another
+    /// repository has taken the project's name since it was chosen. The caller must hold the write lock.
     pub(super) fn add_context_to(&self, changes: &mut Vec<Change>) -> Result<bool> {
         if !changes.iter().any(|change| is_under(change.path().as_str(), &self.project.folder)) {
             return Ok(false);

@@ -61,8 +61,9 @@ impl NoteDates {
 }
 
 impl WriteTimeCache {
-    /// When `note` was last written, in seconds since 1970. A clone or a checkout resets file times, so a note that
-    /// matches HEAD is no newer than its last commit. `None` if git cannot tell.
+    /// When `note` was last written, in seconds since 1970. That is the file's modification time, except that a note
+    /// that matches HEAD is no newer than its last commit, since a clone or a checkout resets file times. `None` if git
+    /// cannot tell.
     fn write_time(&mut self, note: Entry, repo: &Repo, cache: &Cache, deadline: &Deadline) -> Option<i64> {
         let path_hash = xxh3_64(note.path().as_bytes());
         let file_version = (path_hash, note.modified());
@@ -86,8 +87,8 @@ impl WriteTimeCache {
         Some(time)
     }
 
-    /// Brings `self.commit_times` up to the commit `head`: from the cache file if that is current, or else by asking
-    /// git for the newer commits and storing the result. Leaves `None` on failure.
+    /// Brings `self.commit_times` up to the commit `head`: from the cache file if that file is current, or else by
+    /// asking git for the newer commits and storing the result. On failure, `self.commit_times` is set to `None`.
     fn update_commit_times(&mut self, head: &CommitId, repo: &Repo, cache: &Cache, deadline: &Deadline) {
         let is_current = |stored: &Archive<CommitTimes>| stored.blob().is_intact() && stored.up_to == **head;
         if self.commit_times.as_ref().is_some_and(is_current) {
@@ -101,7 +102,7 @@ impl WriteTimeCache {
         let base =
             self.commit_times.as_ref().filter(|stored| repo.descends_from(head, &stored.up_to, deadline));
         let base_commit = base.map(|base| base.up_to.as_str());
-        let Ok(newer) = repo.commit_times_after(base_commit, MAX_COMMITS, deadline) else {
+        let Ok(newer_times) = repo.commit_times_after(base_commit, MAX_COMMITS, deadline) else {
             self.commit_times = None;
             return;
         };
@@ -109,7 +110,7 @@ impl WriteTimeCache {
         if let Some(base) = base {
             times = base.times.iter().map(|row| (row.0.to_native(), row.1.to_native())).collect();
         }
-        for (path, last_commit) in newer {
+        for (path, last_commit) in newer_times {
             times.insert(xxh3_64(path.as_bytes()), last_commit.time);
         }
         let updated = CommitTimes { up_to: head.to_string(), times: times.into_iter().collect() };

@@ -88,7 +88,8 @@ impl<'a> OpenVault<'a> {
         })
     }
 
-    /// The files with secret keys that git neither has nor ignores.
+    /// The files other than notes that hold a secret key which is not yet staged or committed. Ignored files are
+    /// omitted.
     pub fn uncommitted_key_files(&self, deadline: &Deadline) -> Result<Vec<String>> {
         let Some(repo) = self.repo() else { return Ok(Vec::new()) };
         self.vault.key_files(repo, &repo.status(&[""], deadline)?, deadline)
@@ -147,8 +148,9 @@ impl<'a> OpenVault<'a> {
         WriteLock::take(&self.vault, self.journal(), &self.workspace.config.data_dir, timeout, deadline)
     }
 
-    /// Finishes or cancels a change that a killed process left half done, which taking the write lock does as a side
-    /// effect. If the lock is still held after `timeout`, the open change belongs to a live process and is left alone.
+    /// Finishes or cancels a change that a killed process left half done. It only takes the write lock, since taking
+    /// that lock performs the recovery. If the lock is still held after `timeout`, the open change belongs to a live
+    /// process and is left alone.
     pub fn recover_interrupted_change(&self, timeout: Duration, deadline: &Deadline) {
         if !self.workspace.config.read_only && self.journal().has_open_intent() {
             let _ = self.write_lock(timeout, deadline);

@@ -74,8 +74,9 @@ impl Screening {
         Some(ScreeningReport { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
     }
 
-    /// Runs `find` unless secrets are allowed, and records the kinds that it finds. Returns the secrets in `Mask` mode
-    /// and none in other modes. Fails if there are any in `Refuse` mode.
+    /// The secrets that must be masked, among those that `find` returns. In `Mask` mode that is all of them, and in the
+    /// other modes none. In `Refuse` mode any secret is an error, and in `Allow` mode `find` is not run. The kinds of
+    /// the secrets are recorded for [`Self::report`].
     fn secrets_to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {
         let mode = *self.mode.lock();
         if mode == SecretsMode::Allow {
@@ -122,7 +123,7 @@ fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
     let open_block =
         text_before.rfind("-----BEGIN").filter(|start| !text_before[*start..].contains("-----END"));
     let Some(block_start) = open_block else { return (old_range, new_range) };
-    // Both texts are the same before and after the change, so one start and one extra length fit both.
+    // The two texts are equal outside the changed lines, so the block's start and the length of its rest apply to both.
     let rest_of_block = match new[new_range.end..].find("-----END") {
         Some(offset) => lines::starting_at(new, new_range.end + offset).end - new_range.end,
         None => 0,

@@ -40,7 +40,7 @@ impl Tally {
         }
     }
 
-    /// The count of the lesson with `id`.
+    /// How many times this event has been counted for the lesson with `id`. Zero if the count cannot be read.
     pub fn total(self, call: &Call, id: u64) -> u64 {
         let Ok(folder) = self.folder(call) else { return 0 };
         fs::metadata(folder.join(format!("{id:016x}"))).map_or(0, |metadata| metadata.len())

@@ -56,8 +56,8 @@ impl Checkout {
         })
     }
 
-    /// Makes a path that the client typed relative to the work tree's root. `typed` may be absolute, or relative to the
-    /// client's folder. If it is neither, it is only tidied.
+    /// Makes a path that the client typed relative to the work tree's root. `typed` may be an absolute path in the work
+    /// tree, or the path of existing code relative to the client's folder. Any other path is only normalized.
     pub fn path_from_root(&self, typed: &str) -> String {
         let typed = citation::normalize_path(typed);
         let path = Path::new(&typed);
@@ -190,10 +190,11 @@ impl Checkout {
         if let Some(row) = self.find_rename(path, &[commit], deadline)?
             && let Some(to) = row.renamed_to
         {
+            // The status `R100` means a rename with identical content.
             return Ok(CodeChange::Renamed { to, is_edited: row.status != "R100" });
         }
-        // A file that was renamed and later rewritten is too unlike its old text for one diff, so each rename is
-        // followed.
+        // One diff misses a file that was renamed and later rewritten, since the texts are too different. So the
+        // renames are followed commit by commit.
         let mut path = path.to_owned();
         let mut since = commit.to_owned();
         for _ in 0..MAX_RENAMES {
@@ -217,6 +218,7 @@ impl Checkout {
         deadline: &Deadline,
     ) -> Result<Option<NameStatusRow>> {
         let diff = self.diff_command(&["--find-renames", "--diff-filter=R"]).args(revisions);
+        // The new path can be anywhere, so the diff covers every file outside the vault.
         let renames = name_status_rows(self.limit_to_cited(diff, &[Citation::new("**")]), deadline)?;
         Ok(renames.into_iter().find(|row| row.path == path))
     }

@@ -63,8 +63,8 @@ fn split_host_and_path(remote: &str) -> (String, String) {
     (String::new(), remote.to_owned())
 }
 
-/// Removes the user, the password and the query from `url`, since each can be a token. The user `git` of ssh's short form
-/// stays.
+/// Removes the user, the password and the query from `url`, since each can be a token. In ssh's short form
+/// `git@host:path`, the user `git` is kept.
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
         Some((scheme, rest)) => {

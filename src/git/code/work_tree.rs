@@ -1,5 +1,5 @@
-//! Identifies a code repository by its root, remotes and branch, and tells which files it tracks or ignores. Hooks ask on every event, so this reads git's files
-//! and starts no process.
+//! Identifies a code repository by its root, remotes and branch, and tells which files it tracks or ignores. Hooks ask
+//! on every event, so this reads git's files and starts no process.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,8 @@ pub struct IgnoreCheck<'a> {
 }
 
 impl IgnoreCheck<'_> {
-    /// Whether a rule ignores the file at `path` from the root. If the rules cannot be read, every file counts as ignored.
+    /// Whether git's ignore rules match `path`, which is relative to the work tree's root. If the rules cannot be read,
+    /// every file counts as ignored.
     pub fn is_ignored(&self, path: &str) -> bool {
         let repository = self.repository.get_or_init(|| git2::Repository::open(self.root).ok());
         repository.as_ref().is_none_or(|repository| repository.is_path_ignored(path).unwrap_or(true))
@@ -51,7 +52,7 @@ impl WorkTree {
         let main_git_dir = files::read_settings(&git_dir.join("commondir"))
             .and_then(|relative| files::canonical(git_dir.join(relative.trim())).ok());
         let main_root = match &main_git_dir {
-            // This covers `.git`, and a bare repository that is kept as `.bare` beside its worktrees.
+            // A hidden git directory, such as `.git` or a bare repository in `.bare`, lies inside the main root.
             Some(hidden) if hidden.file_name()?.as_encoded_bytes().starts_with(b".") => hidden.parent()?,
             Some(bare) => bare,
             None => root,
@@ -94,7 +95,8 @@ impl WorkTree {
         IgnoreCheck { root: &self.root, repository: OnceCell::new() }
     }
 
-    /// The name that all clones share: the path of the first remote. Without one, it is the location on this machine.
+    /// A name for the repository that all its clones share: the path of the first remote, such as `acme/shop`. Without
+    /// a remote, the name is the repository's folder on this machine.
     pub fn name(&self) -> String {
         match self.remotes().first() {
             Some(remote) => RemoteName::parse(remote).path().to_owned(),
@@ -117,7 +119,8 @@ impl WorkTree {
         urls
     }
 
-    /// The short name of the checked-out branch. `None` if HEAD is detached or its file does not tell.
+    /// The short name of the checked-out branch. `None` if HEAD is detached, or if the HEAD file does not name the
+    /// branch.
     pub fn branch(&self) -> Option<String> {
         let head = files::read_settings(&self.git_dir.join("HEAD"))?;
         // A repository that keeps its refs in a reftable has the placeholder `.invalid` in its HEAD file.

@@ -18,7 +18,7 @@ impl Repo {
         for path in paths {
             by_folded_name.entry(fold_name(path)).or_default().push(path);
         }
-        // An alias opens a file that its folder lists under another spelling.
+        // A path is an alias if it opens a file although the folder lists that file under another spelling.
         let is_alias = |path: &&String| {
             let file = self.vault.join(path);
             file.exists() && !files::has_exact_name(&file)

@@ -125,8 +125,8 @@ impl Repo {
 
     /// The nested repositories and outdated submodules in `status`, which a commit of the whole vault must skip.
     ///
-    /// A nested repository would be recorded as a pointer that no clone can follow, or fail the commit if it is empty.
-    /// A submodule that is behind its recorded commit would undo what a sync brought.
+    /// Git would record a nested repository as a pointer that no clone can follow, and fails on an empty one.
+    /// Committing a submodule that is behind its recorded commit would undo the update that a sync brought.
     pub(super) fn repositories_to_skip<'a>(
         &self,
         status: &'a [(String, FileStatus)],

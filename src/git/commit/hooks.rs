@@ -16,7 +16,8 @@ const STASHING_TOOLS: [&str; 6] = ["stash", "pre_commit", "prek", "lefthook", "l
 const MAX_TRIALS: usize = 40;
 
 impl Repo {
-    /// Whether the default hooks folder is known to have no commit hooks. False if libgit2 cannot open the repository.
+    /// Whether the default hooks folder is free of commit hooks. `core.hooksPath` is not considered. If libgit2 cannot
+    /// open the repository, hooks are assumed to exist.
     pub(super) fn has_no_hooks(&self) -> bool {
         let Some(folder) = self.libgit2().map(|libgit2| libgit2.commondir().join("hooks")) else {
             return false;
@@ -66,6 +67,8 @@ impl Repo {
             if trials <= MAX_TRIALS && self.passes_hook(group, options)? {
                 continue;
             }
+            // The group was refused, or is untested because the trials have run out. It is split only while trials
+            // remain.
             if trials < MAX_TRIALS && group.len() > 1 {
                 let (first_half, second_half) = group.split_at(group.len() / 2);
                 groups.extend([first_half, second_half]);

@@ -12,7 +12,8 @@ const FALLBACKS: [(&str, &str); 2] =
 
 static HAD_IDENTITY: AtomicBool = AtomicBool::new(false);
 
-/// Whether git had an identity when it was last asked. Trusting that saves a process for each commit.
+/// Whether git had a user name and an email address at the last check. Relying on this answer saves a git process for
+/// each commit.
 pub(super) fn was_configured() -> bool {
     HAD_IDENTITY.load(Ordering::Relaxed)
 }

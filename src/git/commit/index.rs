@@ -14,7 +14,7 @@ const ENTRY_FLAGS_BYTES: usize = 2;
 const MAX_PATHS_FOR_BYTE_SEARCH: usize = 16;
 
 impl Repo {
-    /// The subset of `paths` whose version in the index differs from HEAD's.
+    /// The subset of `paths` whose version in the index differs from HEAD's. Empty before the first commit.
     pub fn staged_among<'a>(&self, paths: &[&'a str], deadline: &Deadline) -> Result<Vec<&'a str>> {
         let Some(head) = self.head(deadline) else { return Ok(Vec::new()) };
         if paths.is_empty() || self.index_bytes_match_head(&head, paths, deadline) {
@@ -34,8 +34,9 @@ impl Repo {
         Ok(paths.iter().copied().filter(|path| staged.contains(*path)).collect())
     }
 
-    /// Whether a search of the index file's raw bytes proves that it has the same blob as `head` for each of `paths`.
-    /// False means unknown. Parsing the index instead would make every commit a third slower.
+    /// Whether a search of the index file's raw bytes proves that the index and `head` have the same blob for each of
+    /// `paths`. `false` only means that nothing was proved. Parsing the index instead would make every commit a third
+    /// slower.
     fn index_bytes_match_head(&self, head: &CommitId, paths: &[&str], deadline: &Deadline) -> bool {
         if paths.len() > MAX_PATHS_FOR_BYTE_SEARCH {
             return false;
@@ -57,8 +58,10 @@ impl Repo {
         Ok(bytes)
     }
 
-    /// Fast-forwards the index and the files from HEAD's parent to HEAD. If git refuses because a file has been edited,
-    /// updates only the index, for those of `paths` that it still has in the parent's version.
+    /// Updates the index and the files on disk from HEAD's parent to HEAD.
+    ///
+    /// Git refuses that update if it would overwrite an edited file. The files are then left alone, and only index
+    /// entries are reset to HEAD: the entries of `paths` that still match the parent commit.
     pub fn fast_forward_to_head(
         &self,
         paths: &[String],
@@ -70,9 +73,9 @@ impl Repo {
             return Ok(());
         }
         let differs_from_parent = self.staged_against("HEAD^", deadline)?;
-        let stale: Vec<_> =
+        let stale_paths: Vec<_> =
             paths.iter().map(String::as_str).filter(|path| !differs_from_parent.contains(*path)).collect();
-        self.unstage(&stale, commit_lock, deadline)
+        self.unstage(&stale_paths, commit_lock, deadline)
     }
 
     /// The paths at which the index differs from `commit`.

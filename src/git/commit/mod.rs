@@ -156,8 +156,8 @@ impl Repo {
         }
     }
 
-    /// Stages the new files in `status`, and commits its new and changed files that are not `ignored`, together with
-    /// the `case_renamed` files.
+    /// Stages the new files in `status`, and commits the new and changed files that are not `ignored`, together with
+    /// the `case_renamed` files. If HEAD already has all of that text, only the missing trailers are committed.
     fn add_and_commit(
         &self,
         status: &[(String, FileStatus)],
@@ -185,14 +185,16 @@ impl Repo {
         if !changed.is_empty() && self.commit_if_changed(&changed, options).inspect_err(unstage_new_files)? {
             return Ok(());
         }
-        // HEAD has these notes already, and only the index is stale; see `realign_index`.
+        // There was nothing to commit: HEAD has these notes already, and only the index is stale. See `realign_index`.
         self.unstage(&changed, commit_lock, deadline)?;
         self.commit_missing_attributions(options)
     }
 
-    /// Makes an empty commit for those of `options.attributions` that no recent commit has a trailer for.
+    /// Makes an empty commit with the trailers of `options.attributions`, except the trailers that a recent commit
+    /// already has. Does nothing if no trailer is left.
     ///
-    /// A change that is applied while git is reading its note ends up in a commit that lacks its trailer.
+    /// This is needed because a change that is applied while git reads the note ends up in a commit without its
+    /// trailer.
     pub fn commit_missing_attributions(&self, options: &CommitOptions) -> Result<()> {
         if options.attributions.is_empty() {
             return Ok(());
@@ -245,7 +247,8 @@ impl Repo {
             // The vault is the whole repository, so everything that is staged is committed.
             self.commit_if_changed(&[], options)?
         } else {
-            // `--only` takes files from the work tree, so it would bring back one that was just untracked and ignored.
+            // The vault is a subfolder, so only its paths are committed. `git commit --only` takes files from disk, so
+            // ignored paths are dropped: a file that was just untracked and ignored would be added again.
             let paths: Vec<_> = changed
                 .iter()
                 .map(|path| path.trim_end_matches('/'))
@@ -275,8 +278,8 @@ impl Repo {
             .map(drop)
     }
 
-    /// The arguments of `git add --all`. `--sparse` lets git add a note outside a sparse checkout's folders. It is
-    /// passed only where it may be needed, since git before 2.34 does not know it.
+    /// The arguments of `git add --all`. `--sparse` lets git add a note outside a sparse checkout's folders. That flag
+    /// is passed only if the checkout may be sparse, since git before 2.34 rejects it.
     pub(super) fn add_args(&self) -> &'static [&'static str] {
         if self.may_be_sparse() { &["add", "--all", "--sparse"] } else { &["add", "--all"] }
     }
@@ -290,7 +293,7 @@ impl Repo {
             self.tree_entry_id(&head, path).is_some()
                 // A note that was just untracked and ignored is still in HEAD.
                 && libgit2.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(false)
-                // A stash that did not apply leaves a conflict with no merge in progress.
+                // A stash that failed to apply leaves conflict markers, although no merge is in progress.
                 && is_free_of_conflict_markers(&self.vault.join(path))
         };
         !paths.is_empty() && paths.iter().all(is_plain_edit)
@@ -306,8 +309,8 @@ impl Repo {
         }
     }
 
-    /// Commits `content`, by plumbing where possible and otherwise with `git commit`. Returns git's output, also if git
-    /// failed.
+    /// Commits `content`: by the faster route in `plumbing.rs` where possible, and otherwise with `git commit`. A
+    /// fallback author is supplied if git has none. Returns git's output, also if git failed.
     fn run_commit(&self, content: CommitContent, options: &CommitOptions) -> Result<Output> {
         let CommitOptions { commit_lock, deadline, .. } = *options;
         if let CommitContent::Paths(paths) = content
@@ -318,7 +321,8 @@ impl Repo {
             return Ok(Output { code: Some(0), stdout: Vec::new(), stderr: String::new() });
         }
         if identity::was_configured() {
-            // If the identity has been removed since the last check, git must fail rather than guess one.
+            // If the identity has been removed since the last check, git must fail rather than guess one. The commit is
+            // then made below, with the fallback identity.
             let output = self.run_git_commit(&["user.useConfigOnly=true"], content, options)?;
             if output.succeeded() || self.missing_identity(deadline)?.is_empty() {
                 return Ok(output);
@@ -360,7 +364,7 @@ impl Repo {
 /// with no notes left is dropped.
 fn drop_excluded_notes(changes: &[Attribution], is_excluded: impl Fn(&str) -> bool) -> Vec<Attribution> {
     let mut kept = changes.to_vec();
-    // A move to an excluded path is dropped whole, since the links that it updated would tell where the note went.
+    // A move to an excluded path is dropped whole, since the links that the move updated would reveal the new path.
     let is_move_to_excluded_path = |change: &Attribution| {
         change.action == Action::Move
             && change.folders.is_empty()
@@ -381,8 +385,8 @@ fn is_free_of_conflict_markers(path: &Path) -> bool {
     file.read_to_end(&mut bytes).is_ok() && memchr::memmem::find(&bytes, b"<<<<<<<").is_none()
 }
 
-/// Whether `git commit` failed because nothing had changed. That is the only failure that prints to standard output,
-/// where git shows the status.
+/// Whether `git commit` failed because nothing had changed. Only in that case does a failing `git commit` write to
+/// standard output, where it shows the status.
 fn had_nothing_to_commit(output: &Output) -> bool {
     output.code == Some(1) && !output.stdout.is_empty()
 }

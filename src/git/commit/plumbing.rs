@@ -57,11 +57,12 @@ impl Repo {
         Ok(is_committed)
     }
 
-    /// The `author` and `committer` headers that git would write in a commit now. `None` if a setting requires
-    /// `git commit`, or if git gives no usable identity.
+    /// The `author` and `committer` headers that git would write in a commit now. `None` if a setting, such as signing,
+    /// requires `git commit`, or if git gives no usable identity.
     fn identity_headers_if_plain(&self, deadline: &Deadline) -> Result<Option<String>> {
         let mut listing = self.list_config_and_variables(&[], deadline)?;
-        // Every repository has a setting in `core`, so a listing without one shows no settings at all.
+        // Every repository has a `core.` setting. A listing without one omits the settings, and so cannot rule out
+        // signing or hooks.
         let shows_settings = listing.lines().any(|line| line.starts_with("core."));
         if !shows_settings || listing.lines().any(requires_git_commit) {
             return Ok(None);
@@ -84,8 +85,8 @@ impl Repo {
         Ok(String::from_utf8(output.stdout).unwrap_or_default())
     }
 
-    /// Writes a tree that is `parent`'s with `paths` updated to their `staged` versions, and returns its id. `None` if
-    /// that changes nothing, or if a path is neither a regular file nor a deleted one.
+    /// Writes a copy of `parent`'s tree in which `paths` have their `staged` versions, and returns the new tree's id.
+    /// `None` if the tree would be unchanged, or if a path is neither a regular file nor a deleted file.
     fn write_updated_tree(&self, parent: &CommitId, paths: &[&str], staged: &StagedPaths) -> Option<Oid> {
         let libgit2 = self.libgit2()?;
         let commit = libgit2.find_commit(parent.parse().ok()?).ok()?;
@@ -94,6 +95,7 @@ impl Repo {
             let repo_path = format!("{}{path}", self.prefix);
             let is_deleted = || self.vault.join(path).symlink_metadata().is_err();
             let change = match staged.get(*path) {
+                // The outer `Some` means that the path is in the index, and the inner one that it is a regular file.
                 Some(Some((blob, mode))) => builder.upsert(repo_path, *blob, *mode),
                 None if is_deleted() && self.tree_entry_id(&commit, path).is_some() => {
                     builder.remove(repo_path)
@@ -120,7 +122,8 @@ fn requires_git_commit(setting: &str) -> bool {
         && SPECIAL_SETTING_PREFIXES.iter().any(|prefix| setting.starts_with(prefix))
 }
 
-/// The identity `Name <email> time` on the last line of `listing` that starts with `prefix`. `None` if it has no name.
+/// The identity `Name <email> time` on the last line of `listing` that starts with `prefix`. `None` if there is no such
+/// line, or if the name is empty.
 fn find_identity<'a>(listing: &'a str, prefix: &str) -> Option<&'a str> {
     let identity = listing.lines().rev().find_map(|line| line.strip_prefix(prefix))?;
     if identity.trim_start().starts_with('<') { None } else { Some(identity) }

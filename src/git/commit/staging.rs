@@ -19,8 +19,8 @@ const MAX_PREDICTED_BYTES: u64 = 256 << 10;
 pub(super) type StagedPaths = HashMap<String, Option<(Oid, FileMode)>>;
 
 impl Repo {
-    /// Stages `paths` as they are on disk. Returns their index entries, possibly among others, or `None` if git
-    /// refused.
+    /// Stages `paths` as they are on disk, and returns their index entries. The result may include entries of other
+    /// paths too. `None` if git refused to stage them.
     pub(super) fn stage(
         &self,
         paths: &[&str],
@@ -33,8 +33,8 @@ impl Repo {
         if !self.git().args(args).input(path_list).under(commit_lock).run(deadline)?.succeeded() {
             return Ok(None);
         }
-        // If the predicted blobs have just appeared, git stored the files with no filter or conversion. That saves a
-        // second process, which would read the whole index again.
+        // The predicted blobs did not exist before. If they exist now, git stored the files with no filter or
+        // conversion, so their entries are known without a second git process, which would read the whole index again.
         if let Some(blobs) = predicted_blobs
             && blobs.iter().all(|blob| self.has_object(*blob))
         {
@@ -47,8 +47,8 @@ impl Repo {
         self.read_staged_paths(paths, deadline).map(Some)
     }
 
-    /// The blob ids that the files at `paths` will get if git stores them unconverted. `None` unless all are small,
-    /// regular, non-executable files whose ids are distinct and not yet in the repository.
+    /// The blob ids that the files at `paths` will get if git stores them unconverted. A prediction is made only if
+    /// every file is small, regular and not executable, and the ids are distinct and new to the repository.
     fn predict_new_blobs(&self, paths: &[&str]) -> Option<Vec<Oid>> {
         let libgit2 = self.libgit2()?;
         let objects = libgit2.odb().ok()?;

@@ -80,7 +80,7 @@ impl ActivityCache {
 
 impl Repo {
     /// Reads the commit `id` and its changed files with libgit2 instead of a git process. `None` for a merge, and for a
-    /// commit that deletes a file, since only git detects renames.
+    /// commit that deletes a file: the deletion may be half of a rename, and renames are left to the git program.
     fn read_commit_in_process(&self, id: &CommitId) -> Option<LoggedCommit> {
         let libgit2 = self.libgit2()?;
         let commit =
@@ -139,6 +139,7 @@ fn add_changed_files(
             files.push(ChangedFile { path, kind });
         }
     }
+    // `surviving_entries` counts the entries of `old` that `new` has too.
     let has_deletions = surviving_entries != old.map_or(0, Tree::len);
     if has_deletions { None } else { Some(()) }
 }

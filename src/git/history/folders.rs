@@ -85,9 +85,9 @@ impl Repo {
             .text(deadline)
     }
 
-    /// The folders that `commit` renamed, inferred from its `file_renames`. The new folder must not have existed
-    /// before. The old folder must be gone or have lost most of its files, since another folder may have taken its name
-    /// at once.
+    /// The folders that `commit` renamed, inferred from its `file_renames`. A folder counts as renamed if the new
+    /// folder did not exist before, and the old folder is gone or lost most of its files to the new one. The old folder
+    /// may still exist because the same commit can give its name to another folder.
     fn renamed_folders<'a>(
         &self,
         commit: &CommitId,

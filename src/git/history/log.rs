@@ -128,6 +128,8 @@ impl Repo {
         }
         let changes_in_commit = attributions.iter_mut().filter(|change| !change.in_earlier_commit);
         for note in changes_in_commit.flat_map(|change| &mut change.notes) {
+            // A path is stale if the trailer says that the note existed, yet the parent lacks the path and the commit
+            // does not change it.
             let is_stale = note.footprint.before.is_some()
                 && !changed_paths.contains(note.path.as_str())
                 && self.blob_id(parent, &note.path, deadline).is_none();
@@ -232,7 +234,8 @@ impl Repo {
 }
 
 impl LoggedCommit {
-    /// Whether a trailer records a change to the note at `path` that this commit, and not an earlier one, contains.
+    /// Whether a trailer records that this commit changed the note at `path`. Trailers for changes that an earlier
+    /// commit already contained do not count.
     pub fn has_trailer_for(&self, path: &str) -> bool {
         self.attributions.iter().any(|change| !change.in_earlier_commit && change.touches(path))
     }
@@ -262,7 +265,8 @@ impl LoggedCommit {
 
     /// Replaces the moves that git guessed from similarity with those that our trailers and subject record.
     fn correct_moves(&mut self) {
-        // A guessed move of a note that has a trailer is split into a deletion and an addition.
+        // First, where a trailer covers either path of a guessed move, the move is split into a deletion and an
+        // addition.
         let mut files = Vec::new();
         for file in &self.files {
             if let FileChangeKind::MovedFrom(from) = &file.kind
@@ -274,7 +278,7 @@ impl LoggedCommit {
                 files.push(file.clone());
             }
         }
-        // Each recorded move then joins its deletion and its addition.
+        // Then the deletion and the addition of each recorded move are joined into one move.
         let recorded_moves = self.attributions.iter().flat_map(Attribution::moves).chain(self.stated_move());
         for (from, to) in recorded_moves {
             let position = |path, kind| files.iter().position(|file| file.path == path && file.kind == kind);

@@ -120,7 +120,8 @@ impl Repo {
         self.last_commit_by_path(folder, &limits, deadline)
     }
 
-    /// The last commit of each path, among the newest `count` commits that are not `known` or its ancestors.
+    /// The last commit of each path, among the newest `count` commits after the commit `known`. Without `known`, the
+    /// newest `count` commits of the whole history are searched.
     pub fn commit_times_after(
         &self,
         known: Option<&str>,
@@ -240,7 +241,8 @@ impl Repo {
 
     /// The note's old path, if `revision` created its path by a rename.
     fn renamed_from(&self, revision: &Revision, deadline: &Deadline) -> Result<Option<String>> {
-        // Our own commits record their moves, even of a short note whose rewritten links defeat git's rename detection.
+        // Our own commits record their moves. That is checked first, because git misses the rename of a short note
+        // whose links were rewritten.
         if revision.ours
             && let Some(from) = message::moved_from(&revision.subject, &revision.path)
         {
@@ -291,6 +293,7 @@ impl Repo {
             && seen.len() < MAX_COMMITS_WALKED
             && let Some((_time, id)) = newest_first.pop()
         {
+            // The cached result covers the rest of the history only if no other branch remains to be walked.
             if newest_first.is_empty() && CommitId::new(id) == cached_head {
                 revisions.extend(cached_revisions);
                 break;
@@ -304,6 +307,8 @@ impl Repo {
                 // As in git's history simplification, only the parent with the same folder contents is followed.
                 parents = vec![parents.swap_remove(index)];
             } else if folder_tree.is_some() || !parents.is_empty() {
+                // The commit changed the folder: it differs from every parent there, or is a root commit that has the
+                // folder.
                 revisions.push(Revision {
                     id: CommitId::new(id),
                     time: commit.time().seconds(),

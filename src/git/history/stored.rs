@@ -136,7 +136,8 @@ impl Repo {
         deadline: &Deadline,
     ) -> bool {
         let Some(id) = &committed.blob else { return false };
-        // With many writers, a note is usually its blob plus a few appends. That case needs no check for filters.
+        // With many writers, a note is usually its blob plus a few appends. If `bytes` start with the blob, they match
+        // only if nothing was appended, so the slower check for filters is skipped.
         if let Some(libgit2) = self.libgit2()
             && let Ok(blob) = id.parse().and_then(|id| libgit2.find_blob(id))
             && let Some(appended) = bytes.strip_prefix(blob.content())
@@ -146,8 +147,8 @@ impl Repo {
         self.file_satisfies(&committed.commit, path, |stored| stored == bytes, deadline)
     }
 
-    /// `path` as git spells it. Where the file system ignores case or Unicode composition, git keeps the spelling that
-    /// it first saw, and matches no other.
+    /// `path` as git spells it. Where the file system ignores case or Unicode composition, git keeps the first spelling
+    /// that it saw of a path, and does not match the path in any other spelling.
     pub fn git_spelling(&self, path: &str) -> String {
         let Some(libgit2) = self.libgit2() else { return path.to_owned() };
         let precomposes =
@@ -158,8 +159,10 @@ impl Repo {
             return path;
         }
         let in_head = self.spelling_in_head(&libgit2, &path);
-        // The setting may have been copied from another file system, and here the two spellings may be two files.
-        if self.vault.join(&in_head).exists() == self.vault.join(&path).exists() { in_head } else { path }
+        // `core.ignorecase` may have been copied from another file system. If only one of the two spellings exists on
+        // disk, case does matter here, and the caller's spelling is kept.
+        let may_be_same_file = self.vault.join(&in_head).exists() == self.vault.join(&path).exists();
+        if may_be_same_file { in_head } else { path }
     }
 
     /// `path` with each part in the case that HEAD has for it. Parts that HEAD lacks are unchanged.

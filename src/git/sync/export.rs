@@ -66,8 +66,9 @@ impl Repo {
         Ok(differences)
     }
 
-    /// Writes `paths` of `commit` to a temporary folder, through the vault's filters. `role` names the folder, so that
-    /// the next export in that role removes what a killed one left. The caller must hold the commit lock.
+    /// Writes `paths` of `commit` to a temporary folder, through the vault's git filters. Without a commit, the export
+    /// is empty. The folder is named after `role`, so that the next export in that role removes what a killed process
+    /// left. The caller must hold the commit lock.
     pub fn export<'a>(
         &self,
         role: &str,
@@ -84,7 +85,7 @@ impl Repo {
             fs::create_dir(&export.folder).cannot("make a folder for the sync")?;
             let git = || self.git().variables([("GIT_INDEX_FILE", export.folder.join("index"))]);
             git().args(["read-tree", commit]).bytes(deadline)?;
-            // Git creates the folders of a prefix only where `/` separates them, also on Windows.
+            // Git creates the folders in `--prefix` only if `/` separates them, even on Windows.
             let prefix = export.file("").to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             git()
                 .args(["checkout-index", "-z", "--stdin", "--prefix", &prefix])

@@ -84,8 +84,8 @@ impl Repo {
         Ok(None)
     }
 
-    /// Fails if the remote has branches but not ours, unless the user configured the upstream. Otherwise two machines
-    /// on `master` and `main` would each sync successfully and never exchange a commit.
+    /// Fails if the remote has other branches but lacks ours. Otherwise two machines on `master` and `main` would each
+    /// sync successfully and never exchange a commit. An upstream that the user configured is always accepted.
     fn check_branch_names_agree(&self, upstream: &Upstream, deadline: &Deadline) -> Result<()> {
         let remote = &upstream.remote;
         let our_branch = upstream.branch();

@@ -39,6 +39,7 @@ impl Repo {
         let our_changes = self.differences(Some(&base), Some(ours), deadline)?;
         let their_changes = self.differences(Some(&base), Some(theirs), deadline)?;
         let mut uncertain = Vec::new();
+        // Each side is checked in turn, for the files that it changed and that the opposite side edited.
         for (tip, changes, opposite_changes) in
             [(ours, &our_changes, &their_changes), (theirs, &their_changes, &our_changes)]
         {
@@ -68,8 +69,8 @@ impl Repo {
         Ok(files.iter().map(|file| file.path.clone()).filter(|path| vacated.contains(path)).collect())
     }
 
-    /// Of `files`, which exist at `base` and not at `tip`, the paths that were not certainly renamed, or that git would
-    /// follow to the wrong file.
+    /// The paths of those `files` whose fate is uncertain. Each of `files` exists at `base` and is gone at `tip`. A
+    /// file is safe only if it was certainly renamed, and git does not guess a different new path for it.
     fn untraceable_files(
         &self,
         files: &[&FileDifference],
@@ -123,8 +124,8 @@ impl Repo {
         Ok(vacated)
     }
 
-    /// The path at `tip` of the file that `base` has at `path`. `None` unless every step in between was certainly a
-    /// rename.
+    /// The path at `tip` of the file that `base` has at `path`. `None` if the file was deleted in between, or if one of
+    /// its renames cannot be confirmed.
     fn follow_certain_renames(
         &self,
         path: &str,
@@ -154,8 +155,8 @@ impl Repo {
         Ok(None)
     }
 
-    /// The new path of `path`, if `commit`, which removed it, certainly renamed it. Either the commit's `message`
-    /// records the move, or git detects a rename that the file's text confirms.
+    /// The path to which `commit` renamed `path`, given that `commit` removed `path`. The rename must be certain:
+    /// either the commit's `message` records the move, or git detects a rename that the file's text confirms.
     fn certain_rename_target(
         &self,
         path: &str,
@@ -175,6 +176,7 @@ impl Repo {
         let Some(to) = self.detected_renames(&parent, commit, deadline)?.remove(path) else {
             return Ok(None);
         };
+        // The message records a deletion or a new note, so git's guess is wrong.
         if Subject::Delete(path).is_in(message) || Subject::Create(&to).is_in(message) {
             return Ok(None);
         }
@@ -188,8 +190,9 @@ impl Repo {
         Ok(if is_confirmed { Some(to) } else { None })
     }
 
-    /// Whether `new_text` is certainly the note that had `old_text` in `old_commit`. It must keep nine in ten of the
-    /// old lines, and among them text that no other file in that commit has.
+    /// Whether `new_text` is certainly the note that had `old_text` in `old_commit`. The new text must keep nine in ten
+    /// of the old lines, including a body line that no other file in that commit has. If the texts are identical, two
+    /// such unique lines among the properties are enough too.
     fn is_same_note(
         &self,
         old_text: &str,
@@ -203,7 +206,8 @@ impl Repo {
         let old_lines: Vec<_> =
             lines::of(old_text).map(|line| line.text.trim()).filter(|line| !line.is_empty()).collect();
         let lost_lines = old_lines.iter().filter(|line| !new_lines.contains(*line)).count();
-        // Different notes can share an attendee or a rolled-over task, but they differ in the rest.
+        // Two different notes can share a unique line, such as an attendee or a rolled-over task, so most of the other
+        // lines must match too.
         if 10 * lost_lines > old_lines.len() {
             return false;
         }

@@ -70,7 +70,8 @@ impl<'a> ScratchWorktree<'a> {
     /// Integrates `ours` with `theirs`, which must be checked out. Notes are merged by our own merge driver.
     ///
     /// A rebase keeps history linear, but drops what a merge commit added and can conflict on an edit that was later
-    /// undone. So both a merge and a rebase are tried, and the merge wins if their files differ.
+    /// undone. So both a merge and a rebase are tried, and the rebase is used if it gives the same files or if only the
+    /// merge conflicts. The rebase is skipped if we have merge commits, or very many commits that merged cleanly.
     pub fn integrate(
         &self,
         ours: &CommitId,
@@ -113,7 +114,7 @@ impl<'a> ScratchWorktree<'a> {
             (IntegrationOutcome::Integrated(merge_tip), IntegrationOutcome::Integrated(rebase_tip)) => {
                 self.repo.differences(Some(merge_tip), Some(rebase_tip), deadline)?.is_empty()
             }
-            // Commit by commit, git can follow a note that was moved and then rewritten.
+            // A rebase goes commit by commit, so unlike a merge it can follow a note that was moved and then rewritten.
             (IntegrationOutcome::Conflict(_), IntegrationOutcome::Integrated(_)) => true,
             _ => false,
         };
@@ -178,8 +179,8 @@ fn merge_driver_setting() -> String {
     format!("merge.hive-vault.driver='{program}' merge-driver -- %O %A %B %P")
 }
 
-/// Settings that blank out every configured filter. Merging works on blobs as they are stored, and git-crypt's filter
-/// finds no key from another worktree.
+/// The settings that turn off every configured git filter. Merging needs no filters, since it works on blobs as they
+/// are stored, and git-crypt's filter would fail because it cannot find its key from another worktree.
 fn settings_to_disable_filters(repo: &Repo, deadline: &Deadline) -> Result<Vec<String>> {
     let query = ["config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|smudge|process|required)$"];
     let names = repo.git().args(query).run(deadline)?.stdout;

@@ -55,15 +55,15 @@ impl Metadata {
     /// The metadata of a parsed note.
     pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
-        let standing = NoteStatus::parse(text, frontmatter, outline);
+        let note_status = NoteStatus::parse(text, frontmatter, outline);
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
             kinds: folded_values(text, frontmatter, "type"),
             statuses: reconcile_statuses(
                 folded_values(text, frontmatter, "status"),
-                standing.word.as_deref(),
+                note_status.word.as_deref(),
             ),
-            note_status: standing,
+            note_status,
             tags: tags_outside(&[], text, frontmatter, outline),
             shared_tags: Vec::new(),
             aliases: aliases.map(str::to_owned).collect(),
@@ -111,9 +111,9 @@ pub(super) fn tags_outside(
     outline: &Outline,
 ) -> Vec<String> {
     let mut found = tags::in_properties(text, frontmatter);
-    tags::in_body(text, frontmatter.body_start, outline, |at, tag| {
-        let index = lessons.partition_point(|lesson| lesson.range.end <= at);
-        if lessons.get(index).is_none_or(|lesson| at < lesson.range.start) {
+    tags::in_body(text, frontmatter.body_start, outline, |offset, tag| {
+        let index = lessons.partition_point(|lesson| lesson.range.end <= offset);
+        if lessons.get(index).is_none_or(|lesson| offset < lesson.range.start) {
             found.insert(tag);
         }
     });
@@ -129,11 +129,12 @@ fn folded_values(text: &str, frontmatter: &Frontmatter, key: &str) -> Vec<String
 /// values that are out of date.
 fn reconcile_statuses(mut values: Vec<String>, word: Option<&str>) -> Vec<String> {
     let Some(word) = word else { return values };
-    // If only the rest of the note retires it, a property like `active` is out of date.
+    // If the note is retired but no value of the property says so, values like `active` are out of date.
     if retiring_word(word).is_some() && !values.iter().any(|value| retiring_word(value).is_some()) {
         values.clear();
     }
-    // Of a draft status and a later stage, the later stage was written more recently and wins.
+    // A draft status is assumed to be older than any other. So any other `word` removes the draft values, and a draft
+    // `word` is ignored if the property says `accepted`.
     let is_draft = |status: &str| ["draft", "proposed", "pending"].contains(&status);
     if !is_draft(word) {
         values.retain(|value| !is_draft(value));

@@ -32,6 +32,7 @@ pub fn split_note(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> V
             add_passages(text, span, &mut passages);
         }
     }
+    // Invalid frontmatter has no properties, so its raw YAML is added to keep it searchable.
     if frontmatter.problem.is_some() {
         add_passages(text, frontmatter.yaml.clone(), &mut passages);
     }
@@ -73,8 +74,8 @@ fn add_passages(text: &str, block: Range<usize>, passages: &mut Vec<Passage>) {
     }
 }
 
-/// The offset at which to end a piece within `window`: after its last sentence, else line, else word. An offset in the
-/// first fifth is too early, and without any other the whole window is used.
+/// The offset at which to end a piece within `window`: after its last sentence, else its last line, else its last word.
+/// An offset in the first fifth is rejected as too early. If no offset remains, the whole window is used.
 fn split_point(window: &str) -> usize {
     let sentence_end = window.rmatch_indices(['.', '!', '?', '。', '！', '？']).find_map(|(at, mark)| {
         let end = at + mark.len();
@@ -88,5 +89,6 @@ fn split_point(window: &str) -> usize {
 /// The words of a heading's line, without its marks.
 pub fn heading_text(line: &str) -> &str {
     let text = line.trim().trim_start_matches('#').trim_start();
+    // Trailing `#` marks are removed only after a space, so that `C#` stays whole.
     text.trim_end_matches('#').strip_suffix(' ').unwrap_or(text)
 }

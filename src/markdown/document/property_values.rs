@@ -100,10 +100,10 @@ fn properties_from_entries(entries: &[yaml::YamlEntry], yaml: &str) -> Vec<Prope
 pub fn in_body(text: &str, start: usize, outline: &Outline, task_starts: &[usize]) -> Vec<Property> {
     let mut values_by_key = Vec::<(&str, Vec<PropertyValue>)>::new();
     let mut index_by_key = HashMap::new();
-    let mut from = start;
-    while let Some(distance) = memchr::memmem::find(&text.as_bytes()[from..], b"::") {
-        let line = lines::around(text, from + distance);
-        from = line.end;
+    let mut search_start = start;
+    while let Some(distance) = memchr::memmem::find(&text.as_bytes()[search_start..], b"::") {
+        let line = lines::around(text, search_start + distance);
+        search_start = line.end;
         if task_starts.binary_search(&line.start).is_ok() {
             continue;
         }

@@ -19,7 +19,7 @@ pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str)
     }
     let is_indented = first_line.starts_with([' ', '\t']);
     let first_kind = FirstLineKind::classify(content);
-    // A table's delimiter row is no block of its own, but what follows it is a row.
+    // A table's delimiter row, such as `|---|`, is not in the outline's blocks, so it is recognized here.
     let is_table_delimiter = above.contains('|') && above.chars().all(|c| "|-: \t".contains(c));
     let kind_above = if is_table_delimiter {
         Some(BlockKind::Row)
@@ -32,6 +32,7 @@ pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str)
         Some(BlockKind::Html) => !above.ends_with("-->") && !first_line.trim_start().starts_with('<'),
         Some(BlockKind::Row) => match first_kind {
             FirstLineKind::Text => {
+                // Text continues the table only if it is a row, and matches the row above in having a leading `|`.
                 !first_line.contains('|') || above.starts_with('|') != first_line.starts_with('|')
             }
             FirstLineKind::Table | FirstLineKind::NeedsBlankLine => true,
@@ -56,15 +57,15 @@ pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str)
     }
 }
 
-/// The range from the first of the `%%` comments that end the note, each starting its own line, to the end of `text`.
-/// Plugins keep their settings there, and stop finding them if anything follows. `None` if the note ends in no such
-/// comment.
+/// The range of the `%%` comments that end the note, each starting its own line, up to the end of `text`. `None` if
+/// there are none. Plugins keep their settings in such comments, and find them only at the end of the note.
 pub fn closing_comments(text: &str, outline: &Outline) -> Option<Range<usize>> {
     let mut closing_start = None;
     for comment in outline.comments.iter().rev() {
         let line = lines::around(text, comment.start);
         let is_last = text[comment.end..closing_start.unwrap_or(text.len())].trim().is_empty();
-        // Before `%% End Waypoint %%` and its like, text would be in a region that a plugin rewrites.
+        // A comment like `%% End Waypoint %%` ends a region that a plugin rewrites. It does not count, since text
+        // inserted before it would be lost.
         let first_word =
             text[comment.clone()].trim_matches('%').split_whitespace().next().unwrap_or_default();
         let ends_region = first_word.eq_ignore_ascii_case("end") && comment.end <= line.end;
@@ -118,8 +119,8 @@ impl FirstLineKind {
         if under_paragraph.blocks.first().is_some_and(|paragraph| paragraph.end == "x".len()) {
             return Self::OtherBlock;
         }
-        // The line continued the paragraph. That is right only if it is a paragraph after a blank line too, and not
-        // code, a definition or a list.
+        // The line continued the paragraph. It is plain text only if it also parses as a paragraph after a blank line;
+        // otherwise it is code, a definition or a list.
         let separated = format!("x\n\n{first}\n");
         let kind_alone = Outline::parse_note(&separated).kind_at(separated.trim_end().len() - 1);
         if kind_alone == Some(BlockKind::Paragraph) { Self::Text } else { Self::NeedsBlankLine }

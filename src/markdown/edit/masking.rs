@@ -21,7 +21,7 @@ pub fn mask(text: &str, secrets: &[FoundSecret]) -> String {
     for value in unquoted {
         let is_in_value =
             |secret: &FoundSecret| value.start <= secret.range.start && secret.range.end <= value.end;
-        // An alias has the span of a value that was copied already, and is skipped.
+        // The items of a YAML alias have the spans of the original items, which must not be copied twice.
         if value.start >= copied_up_to && secrets.iter().any(is_in_value) {
             masked += &mask_part(text, copied_up_to..value.start, secrets);
             masked += &properties::scalar(&mask_part(text, value.clone(), secrets));
@@ -37,6 +37,7 @@ fn collect_unquoted_scalars(node: &Node, text: &str, yaml_start: usize, unquoted
     match &node.value {
         YamlValue::Text(value) | YamlValue::Bare(value) => {
             let span = yaml_start + node.span.start..yaml_start + node.span.end;
+            // A scalar is unquoted if its source text equals its parsed value.
             if text.get(span.clone()) == Some(value) && !value.contains('\n') {
                 unquoted.push(span);
             }

@@ -19,8 +19,9 @@ const MAX_COMPARED_CHARS: usize = 1000;
 /// The closest passage is cut to this many characters in an error.
 const MAX_SHOWN_CHARS: usize = 2000;
 
-/// `text` with the single match of `find` replaced by `replacement`. Tries an exact match first, and then one that
-/// ignores differences in whitespace. Fails if there is no match or more than one.
+/// `text` with the single match of `find` replaced by `replacement`. Tries an exact match first, and then a match in
+/// the body that ignores differences in whitespace. Fails if there is no match or more than one, but exact matches in
+/// the frontmatter do not count if the body has one.
 pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
     if find.is_empty() {
         return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
@@ -125,7 +126,8 @@ fn whitespace_tolerant_matches(text: &str, find: &str, body_start: usize) -> Vec
     let space_after = if find.ends_with(char::is_whitespace) { " " } else { "" };
     let needle = format!("{space_before}{words}{space_after}");
 
-    // The search runs on a copy with single spaces. `word_starts` has each word's offset in the copy and in `text`.
+    // The search runs on a copy of the body with one space around each word. `word_starts` has each word's offset in
+    // the copy and in `text`.
     let mut collapsed = String::from(" ");
     let mut word_starts = Vec::new();
     for word in text[body_start..].split_whitespace() {
@@ -151,9 +153,9 @@ fn offset_in(text: &str, slice: &str) -> usize {
     slice.as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// Adjusts a whitespace-tolerant match, whose `range` covers only words, for the whitespace at each edge of `find`. If
-/// `replacement` repeats that whitespace, it is stripped, so the note keeps its own. Otherwise the range grows over the
-/// note's whitespace. Returns the range to replace and the text to put there.
+/// Handles the whitespace at each edge of `find` for a whitespace-tolerant match, whose `range` covers only words. If
+/// `replacement` has the same whitespace at that edge, it is stripped from `replacement`, so the note keeps its own.
+/// Otherwise `range` is extended over the note's whitespace. Returns the range to replace and the text to put there.
 fn fit_edges<'a>(
     text: &str,
     mut range: Range<usize>,
@@ -215,6 +217,7 @@ fn reindent(replacement: &str, find: &str, matched: &str) -> String {
     let typed_indents = indents_after_first_line(find);
     let note_indents = indents_after_first_line(matched);
     let mut typed_to_note = HashMap::new();
+    // Lines can be paired only if both texts have equally many. Otherwise the indentation stays as it was typed.
     if typed_indents.len() == note_indents.len() {
         typed_to_note
             .extend(typed_indents.into_iter().zip(note_indents).filter(|(typed, _)| !typed.is_empty()));

@@ -87,6 +87,7 @@ fn parse_new_entries(set: &str, removal_count: usize) -> Result<Vec<YamlEntry>> 
 
 /// `text` as a YAML string, quoted only if it has to be.
 pub fn scalar(text: &str) -> String {
+    // `looks_typed` catches words like `true` and `null`, which YAML would not read as strings.
     let is_plain = text.starts_with(char::is_alphabetic) && !text.ends_with(' ') && !yaml::looks_typed(text);
     if is_plain && text.chars().all(|c| c.is_alphanumeric() || " -_./()+'?!".contains(c)) {
         text.to_owned()
@@ -225,12 +226,14 @@ fn replace_value_lines(text: &str, frontmatter: &Frontmatter, old: &YamlEntry, n
     let after_key = lines::starting_at(text, frontmatter.yaml.start + old.key_span.end);
     let replaced = after_key.start..entry_lines(text, frontmatter, old).end;
 
+    // A comment on the key's line stays there.
     let rest_of_key_line = match inline_value_range(text, frontmatter, old) {
         Some(value) => &text[value.end..after_key.start + after_key.text.len()],
         None => after_key.text.trim_start().trim_start_matches(':'),
     };
     let key_line_comment = if rest_of_key_line.trim_start().starts_with('#') { rest_of_key_line } else { "" };
 
+    // New items get the indentation of the old ones, or else two spaces more than the key.
     let next_line = lines::starting_at(text, after_key.end).text;
     let was_block_list = next_line.trim_start().starts_with("- ") && replaced.end > after_key.end;
     let item_indent = if was_block_list {
@@ -269,8 +272,9 @@ struct ValueComment<'a> {
 }
 
 impl<'a> ValueComments<'a> {
-    /// Collects the comments in `range` of the note `text`, and attaches each to an item of the entry `old`. If
-    /// `key_line_comment` is not empty, the first line is skipped, since that comment stays where it is.
+    /// Collects the comments in `range` of the note `text`, and attaches each to the item of `old` that it is beside or
+    /// above, if any. If `key_line_comment` is not empty, the first line is skipped, since that comment stays where it
+    /// is.
     fn collect(
         text: &'a str,
         frontmatter: &Frontmatter,
@@ -298,8 +302,8 @@ impl<'a> ValueComments<'a> {
         Self(comments)
     }
 
-    /// Removes the comments of the old item that equals `item`. Returns those above it, and the one beside it or the
-    /// empty string.
+    /// Removes the comments attached to an old item that equals `item`. Returns the comments to put above the item, and
+    /// the comment to put beside it, which is empty if there is none.
     fn take_for_item(&mut self, item: &Node) -> (Vec<&'a str>, &'a str) {
         let mut above = Vec::new();
         let mut beside = "";

@@ -101,6 +101,7 @@ fn collect_edits(
             if new == old {
                 return;
             }
+            // A plain scalar gets quotes if the new reference adds a character that could end the scalar.
             let needs_quotes = written == value && count_yaml_indicators(&new) > count_yaml_indicators(old);
             let scalar = if written.starts_with('"') {
                 serde_json::Value::from(new).to_string()
@@ -134,7 +135,7 @@ fn rewrite_expression(expression: &str, rewrite: &mut RewriteReference) -> Strin
             let (name, anchor) = old.split_at(old.find(['#', '|']).unwrap_or(old.len()));
             rewrite(Reference::Link(name, LinkStyle::Wiki)).map(|name| name + anchor)
         } else if captures.name("path").is_some() || (captures.name("part").is_some() && old.ends_with('/')) {
-            // A partial path is rewritten only with its trailing slash, since it matches other folders too without one.
+            // A partial path is rewritten only if it ends in a slash, since `notes` could also mean `notes-old`.
             rewrite(Reference::Path(&old))
         } else {
             None

@@ -11,14 +11,15 @@ use crate::text::lines;
 /// How many bytes at the end of a long note an append parses.
 const MAX_TAIL_BYTES: usize = 64 << 10;
 
-/// `text` with `content` on new lines at its end, but before any closing comment.
+/// `text` with `content` on new lines at its end, but before any [`closing_comments`].
 pub fn append(text: &str, content: &str) -> String {
     // Only the end of a long note matters, and parsing all of it would cost many times its size.
     let tail_start = match text.len().checked_sub(MAX_TAIL_BYTES) {
         Some(cut) => lines::starting_at(text, text.ceil_char_boundary(cut)).end,
         None => 0,
     };
-    // A comment or a fence that is open at the cut would be misread in the tail, so the whole note is parsed then.
+    // An odd number of marks before the tail means that a comment or a fence is still open there. The tail would be
+    // misread, so the whole note is parsed instead.
     let is_cut_safe = tail_start < text.len()
         && ["%%", "```", "~~~"].iter().all(|mark| text[..tail_start].matches(mark).count() % 2 == 0);
     let start = if is_cut_safe { tail_start } else { 0 };
@@ -38,7 +39,7 @@ pub fn end_for_appending(text: &str, outline: &Outline) -> usize {
 /// next heading.
 pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
     let mut body = trim_blank_lines(text, section_body(text, outline, heading));
-    // On a Kanban board, this rule ends the last lane and begins the archive.
+    // On a Kanban board, a `***` line separates the last lane from the archive, so the content goes above it.
     if let Some(last) = lines::of(&text[body.clone()]).last().filter(|last| last.text == "***")
         && Frontmatter::parse(text).get("kanban-plugin").is_some()
     {
@@ -99,8 +100,9 @@ fn swallows_following_text(block: &str) -> bool {
 /// `text` with the body under `heading` replaced by `content`. The blank lines around the body stay. Fails if the
 /// content would swallow the next heading.
 pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
-    // A read of the last section shows the note's closing comment, so content that repeats it replaces it too.
     let body = section_body(text, outline, heading);
+    // A read of the last section includes the note's closing comments. If `content` repeats their first line, they are
+    // replaced along with the body, so that they do not appear twice.
     let comment_line = lines::starting_at(text, body.end).text.trim();
     let repeats_comment =
         body.end < heading.body.end && lines::of(content).any(|line| line.text.trim() == comment_line);
@@ -137,6 +139,7 @@ pub fn remove(text: &str, outline: &Outline, heading: &Heading) -> String {
 /// fence.
 fn splice_in_section(text: &str, heading: &Heading, range: Range<usize>, content: &str) -> Result<String> {
     let bytes_after_section = text.len() - heading.body.end;
+    // The text after the section is unchanged, so the next heading must be at the same distance from the end.
     let keeps_next_heading = |edited: &str| {
         bytes_after_section == 0
             || Outline::parse_note(edited)

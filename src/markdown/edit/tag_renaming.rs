@@ -140,7 +140,7 @@ impl<'a> TagItem<'a> {
     /// The item for `node`, whose span is relative to the offset `yaml_start` of the note `text`.
     fn new(text: &str, yaml_start: usize, node: &'a Node) -> Self {
         let start = yaml_start + node.span.start;
-        // A block scalar's span has its last line break, which belongs to the property's end.
+        // The span of a block scalar includes its final line break, which is trimmed so that an edit keeps it.
         let written = text.get(start..yaml_start + node.span.end).unwrap_or_default().trim_end();
         Self { value: node.text().unwrap_or_default(), range: start..start + written.len() }
     }
@@ -151,8 +151,9 @@ impl<'a> TagItem<'a> {
     }
 }
 
-/// The range to delete in order to remove `items[index]` from its list: the item with the separator before it if it
-/// `follows_kept_item`, else with the one after it. `None` if there is no such separator, or it has a comment.
+/// The range to delete in order to remove `items[index]` from its list. It covers the item and one separator: the one
+/// before the item if an earlier item stays (`follows_kept_item`), else the one after it. `None` if that separator is
+/// missing or contains other text, such as a comment.
 fn removal_range(
     text: &str,
     items: &[TagItem],

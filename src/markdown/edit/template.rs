@@ -20,10 +20,13 @@ pub struct TemplateValues<'a> {
 }
 
 /// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
+/// In the frontmatter the title is escaped for YAML, since a note's name can contain special characters.
 pub fn fill(template: &str, values: &TemplateValues) -> String {
     let body_start = Frontmatter::parse(template).body_start;
     let mut text = String::new();
     let mut copied_up_to = 0;
+    // Each `}}` is paired with the nearest `{{` before it. A forward search from an unclosed `{{` would swallow the
+    // next real placeholder.
     for (close, _) in template.match_indices("}}") {
         let Some(distance) = template.get(copied_up_to..close).and_then(|before| before.rfind("{{")) else {
             continue;
@@ -31,9 +34,11 @@ pub fn fill(template: &str, values: &TemplateValues) -> String {
         let open = copied_up_to + distance;
         let end = close + 2;
         let placeholder = template[open + 2..close].trim();
-        let value = if !placeholder.eq_ignore_ascii_case("title") {
+        let is_title = placeholder.eq_ignore_ascii_case("title");
+        let is_in_frontmatter = open < body_start;
+        let value = if !is_title {
             expand_date(placeholder, values)
-        } else if open < body_start {
+        } else if is_in_frontmatter {
             Some(escape_for_yaml(template, open, end, values.title))
         } else {
             Some(values.title.to_owned())
@@ -82,8 +87,9 @@ fn parse_shift(shift: &str) -> Option<Span> {
     span.ok()
 }
 
-/// Escapes `title` to replace the placeholder at `start..end` in the frontmatter of `template`. As a whole value it is
-/// quoted if needed, and inside a single-quoted string its `'` is doubled.
+/// Escapes `title` to replace the placeholder at `start..end` in the frontmatter of `template`. If the placeholder is a
+/// whole value, the title is quoted where needed. Inside a single-quoted string each `'` is doubled. Anywhere else the
+/// title is unchanged.
 fn escape_for_yaml(template: &str, start: usize, end: usize, title: &str) -> String {
     let line = lines::around(template, start);
     let before = template[line.start..start].trim_end();

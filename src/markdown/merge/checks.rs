@@ -76,8 +76,8 @@ fn nodes_by_key(entries: &[YamlEntry]) -> HashMap<&str, &Node> {
     entries.iter().map(|entry| (entry.key.as_str(), &entry.node)).collect()
 }
 
-/// Whether every line of `merged` is under the same heading or list item as on one of the sides, or under a rewording
-/// of it. This fails when one side removed the parent that the other added a child to.
+/// Whether every line of `merged` has the same parent, such as a heading or a list item, as on one of the sides, or a
+/// rewording of that parent. This is false when one side removed a parent and the other added a child to it.
 fn keeps_parents([base, first, second]: [&str; 3], merged: &str) -> bool {
     // The empty string is the parent of top-level lines, so it counts as a line of the base.
     let base_lines: HashSet<_> = lines::of(base).map(|line| line.text.trim()).chain([""]).collect();
@@ -94,17 +94,18 @@ fn keeps_parents([base, first, second]: [&str; 3], merged: &str) -> bool {
         if side_pairs.contains(&(line, parent)) {
             continue;
         }
+        // Neither side has the line under this parent. A parent from the base is no rewording, so the line has moved.
         if base_lines.contains(parent) {
             return false;
         }
-        // A new parent counts as the old one reworded if it has a child from the base, is a heading without
-        // children, or resembles the line's parent on a side.
-        let has_same_children = match children_of.get(parent) {
+        // The parent is new. It counts as a rewording of the old parent if a side has a line of the base under it, if
+        // it is a heading with no children on either side, or if it resembles the line's parent on a side.
+        let replaces_old_parent = match children_of.get(parent) {
             Some(children) => children.iter().any(|child| base_children.contains(child)),
             None => parent.starts_with('#'),
         };
         let old_parents = parents_of.get(line).map_or(&[][..], Vec::as_slice);
-        if !has_same_children && !old_parents.iter().any(|old_parent| is_rewording(old_parent, parent)) {
+        if !replaces_old_parent && !old_parents.iter().any(|old_parent| is_rewording(old_parent, parent)) {
             return false;
         }
     }

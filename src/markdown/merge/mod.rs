@@ -60,6 +60,7 @@ pub fn merge(base: &str, first: &str, second: &str, kind: FileKind) -> Option<St
     let ending = lines::dominant_ending(first);
     let bom = if first.starts_with(BOM) || second.starts_with(BOM) { BOM } else { "" };
     let mut versions = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
+    // Every version gets a final line break, so that an append does not count as a change to the last line.
     for text in &mut versions {
         if !lines::ends_at_line_start(text) {
             *text += ending;
@@ -79,7 +80,8 @@ fn merge_notes([mut base, mut first, mut second]: [String; 3], ending: &str) -> 
     if base.is_empty() {
         second = with_creation_date_of(&first, &second);
     } else if !has_frontmatter(&base) && (has_frontmatter(&first) || has_frontmatter(&second)) {
-        // With an empty frontmatter in the base, each side's first properties merge as additions to one block.
+        // An empty frontmatter is added wherever it is missing, so that the properties of both sides merge as additions
+        // to one block.
         for text in [&mut base, &mut first, &mut second] {
             if !has_frontmatter(text) {
                 text.insert_str(0, &format!("---{ending}---{ending}"));
@@ -134,15 +136,16 @@ fn split_trailing_blank_lines(text: &str) -> (&str, &str) {
 fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
     let outline = Outline::parse_note(text);
     let sections = whole_sections(text, &outline);
-    let is_inside_block = |at: usize| {
-        let section = sections.get(sections.partition_point(|section| section.end <= at));
-        section.is_some_and(|section| section.start < at)
-            || (outline.is_opaque(at - 1) && outline.is_opaque(at))
-            || (granularity == Granularity::BlockWithChildren && text[at..].starts_with([' ', '\t']))
+    let is_inside_block = |offset: usize| {
+        let section = sections.get(sections.partition_point(|section| section.end <= offset));
+        section.is_some_and(|section| section.start < offset)
+            || (outline.is_opaque(offset - 1) && outline.is_opaque(offset))
+            || (granularity == Granularity::BlockWithChildren && text[offset..].starts_with([' ', '\t']))
     };
     let mut blocks = Vec::new();
     let mut start = 0;
     for line in lines::of(text) {
+        // A unit ends after a non-blank line, unless the next line belongs to the same block.
         if line.end == text.len() || (!line.text.trim().is_empty() && !is_inside_block(line.end)) {
             blocks.push(&text[start..line.end]);
             start = line.end;
@@ -151,8 +154,8 @@ fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
     blocks
 }
 
-/// The ranges of the sections of `text` that are merged as a whole, in order and without overlaps. A merge does not know
-/// which notes hold lessons, so these are all sections with a lesson's kind of heading.
+/// The ranges of the sections of `text` that are merged as a whole, in order and without overlaps. A merge does not
+/// know which notes hold lessons, so every section whose heading looks like a lesson's is included.
 fn whole_sections(text: &str, outline: &Outline) -> Vec<Range<usize>> {
     let end_of_lessons = closing_comments(text, outline).map_or(text.len(), |closing| closing.start);
     let mut sections = Vec::<Range<usize>>::new();
@@ -160,6 +163,8 @@ fn whole_sections(text: &str, outline: &Outline) -> Vec<Range<usize>> {
         if !is_lesson_heading(lines::starting_at(text, heading.start).text) {
             continue;
         }
+        // A heading inside the previous section is a part of that section, unless it starts with a `[date]`. A dated
+        // heading ends that section and starts its own.
         if let Some(enclosing) = sections.last_mut().filter(|last| last.end > heading.start) {
             if dates::split_heading(&heading.text).is_none() {
                 continue;
@@ -193,7 +198,7 @@ fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) 
     units.split_at(units.iter().position(is_heading).unwrap_or(units.len()))
 }
 
-/// `units` without the standalone lessons and tasks that are also standalone in `known`.
+/// `units` without the lessons and tasks that `known` has too. On both sides only [`standalone_entries`] are compared.
 fn without_known_entries<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
     let known_entries: HashSet<_> = standalone_entries(known).map(|index| known[index].trim()).collect();
     let duplicates: HashSet<_> =
@@ -201,8 +206,8 @@ fn without_known_entries<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> 
     (0..units.len()).filter(|index| !duplicates.contains(index)).map(|index| units[index]).collect()
 }
 
-/// The indexes of the added `units` that mean the same at any position: all lessons, and the tasks at the start. A task
-/// that follows other added text belongs to that text.
+/// The indexes of the added `units` whose meaning does not depend on their position: all lessons, and the tasks that
+/// come before any other text. A task that follows other added text belongs to that text.
 fn standalone_entries(units: &[&str]) -> impl Iterator<Item = usize> {
     let leading_entries = units.iter().take_while(|unit| is_lesson_or_task(unit)).count();
     (0..units.len()).filter(move |index| *index < leading_entries || is_lesson(units[*index]))
@@ -235,7 +240,7 @@ fn merge_units([base, first, second]: [Vec<&str>; 3], granularity: Granularity) 
         if overlaps_previous {
             return None;
         }
-        // If only one side changed this range, these are the same hunk.
+        // If only one side changed this range, `first_units` and `second_units` come from the same hunk.
         let first_units = same_range[0].units;
         let second_units = same_range.last()?.units;
         let can_join = first_units == second_units
@@ -245,8 +250,8 @@ fn merge_units([base, first, second]: [Vec<&str>; 3], granularity: Granularity) 
             return None;
         }
         merged.extend(&base[copied_up_to..range.start]);
-        // An addition directly after the previous hunk may repeat one of that hunk's entries, unless that hunk
-        // started a new section.
+        // An addition directly after the previous hunk may repeat a lesson or task of that hunk. Such a duplicate is
+        // dropped, unless the previous hunk started a new section.
         let follows_previous = range.start == copied_up_to && range.is_empty();
         merged.extend(join_additions(
             first_units,
@@ -261,8 +266,9 @@ fn merge_units([base, first, second]: [Vec<&str>; 3], granularity: Granularity) 
     Some(merged.concat())
 }
 
-/// Whether two hunks that replace the same `replaced_count` units of `base` agree on at least that many leading units,
-/// so that the remainder of each is a pure addition.
+/// Whether `first` and `second`, which each replace the same `replaced_count` units of `base`, agree on at least that
+/// many leading units, so that the rest of each is a pure addition. If `base` is empty, those additions must all be
+/// lessons or tasks.
 fn differ_only_in_additions(first: &[&str], second: &[&str], replaced_count: usize, base: &[&str]) -> bool {
     let shared = common_prefix_length(first, second);
     // Without a base, the sides may be unrelated notes that share a name. Only lessons and tasks are joined then.
@@ -272,8 +278,8 @@ fn differ_only_in_additions(first: &[&str], second: &[&str], replaced_count: usi
 }
 
 /// Joins the units that the two sides put at one position: their common prefix, then each side's additions to the
-/// current section, then each side's new sections. Drops the lessons and tasks that `second` repeats from `first`, or
-/// `first` from `preceding`, the units just before this position.
+/// current section, then each side's new sections. A lesson or task is dropped from `second` if `first` has it, and
+/// from `first` if `preceding`, the units just before this position, has it.
 fn join_additions<'a>(first: &'a [&'a str], second: &'a [&'a str], preceding: &[&str]) -> Vec<&'a str> {
     let shared = common_prefix_length(first, second);
     let (shared_in_section, shared_new_sections) = split_at_heading(&first[..shared]);

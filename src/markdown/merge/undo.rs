@@ -148,8 +148,9 @@ impl ReversePatch {
         }
     }
 
-    /// Reverts the change in `current`, and preserves later changes. Fails if someone has changed the change's own
-    /// lines. Later lines beside or between those are no conflict, and a hunk that is reverted already is skipped.
+    /// Reverts the change in `current`, and preserves later changes. Fails if someone has since edited the lines that
+    /// the change wrote. Lines added beside or between them are no conflict, and a hunk that is reverted already is
+    /// skipped.
     pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
         let current_ended = with_final_ending(current, lines::dominant_ending(current));
         let current_lines = split_lines(&current_ended);
@@ -166,6 +167,7 @@ impl ReversePatch {
         let kept_later_changes = current_hashes != self.lines;
         let mut kept_parents = Vec::new();
         if kept_later_changes {
+            // Each hunk to revert has an insertion, even if its old text is empty. So none is left to revert here.
             if plan.insertions.is_empty() {
                 return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents });
             }
@@ -253,6 +255,7 @@ impl ReversePatch {
         if lost.is_empty() {
             return HunkState::Intact;
         }
+        // A lost line that reappears among the later lines was moved, which counts as a conflict.
         let has_moved_line = lost.iter().any(|(_, hash)| later_hashes.contains(*hash));
         if has_moved_line {
             return HunkState::Overlapped(location);
@@ -264,14 +267,15 @@ impl ReversePatch {
         let is_pure_addition = hunk.old.trim().is_empty();
         let is_deleted =
             |fate: &LineFate| current[fate.current.clone()].iter().all(|line| line.trim().is_empty());
-        if !is_pure_addition || !lost.iter().all(|(fate, _)| is_deleted(fate)) {
+        let was_added_then_deleted = is_pure_addition && lost.iter().all(|(fate, _)| is_deleted(fate));
+        if !was_added_then_deleted {
             return HunkState::Overlapped(location);
         }
         if kept.is_empty() { HunkState::AlreadyReverted } else { HunkState::Intact }
     }
 
-    /// The state of a `hunk` that only removed lines. It is reverted if they are all back at their position in the
-    /// `current` lines, and in conflict if only some are, or the whole note has been rewritten.
+    /// The state of a `hunk` that only removed lines. The hunk is already reverted if all those lines are back at their
+    /// position in `current`. It is in conflict if only some are back, or if the whole note has been rewritten.
     fn state_of_removal(hunk: &UndoHunk, fates: &[LineFate], current: &[&str]) -> HunkState {
         // The gap lies between the removal's two neighbours, and includes any lines that replaced a neighbour.
         let start = match fates[..hunk.written.start].last() {
@@ -296,8 +300,9 @@ impl ReversePatch {
         if is_partly_restored || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Intact }
     }
 
-    /// Points the `fates` of the lines that `hunk` wrote at one contiguous run of `current_hashes`, if such a run
-    /// contains a line that the diff matched. The diff alone may match some of them to equal lines elsewhere.
+    /// Corrects the `fates` of the lines that `hunk` wrote, since the diff may match some of them to equal lines
+    /// elsewhere. If all of them occur as one run in `current_hashes`, around a line that the diff matched, that run is
+    /// used.
     fn prefer_contiguous_match(&self, hunk: &UndoHunk, fates: &mut [LineFate], current_hashes: &[u64]) {
         let written_hashes = &self.lines[hunk.written.clone()];
         let hunk_fates = &mut fates[hunk.written.clone()];
@@ -355,6 +360,7 @@ fn parents_of_later_lines(current: &str, kept_lines: &HashSet<usize>) -> BTreeSe
     for later_line in (0..contexts.len()).filter(|line| !kept_lines.contains(line)) {
         let mut line = later_line;
         while let Some(parent) = contexts[line].parent {
+            // The ancestors of a known parent have been added already.
             let is_new = parents.insert(parent);
             if !is_new {
                 break;

@@ -40,6 +40,7 @@ pub fn find(text: &str, mut from: usize, is_code: impl Fn(usize) -> bool) -> Vec
         } else if rest.starts_with("$$") {
             let dollars = rest.bytes().take_while(|byte| *byte == b'$').count();
             from = at + dollars;
+            // A longer run, such as the price rating `$$$`, is plain text.
             if dollars > 2 {
                 continue;
             }
@@ -70,9 +71,9 @@ pub fn masked(text: &str, spans: &[Span]) -> String {
             let start = range.start + line.start;
             bytes[start + margin..start + line.text.len()].fill(b'x');
         }
-        // A span on lines of its own must parse as a block. It is disguised as the HTML block `<? ?>`, whose marks
-        // have the same length.
         let source = &text[range.clone()];
+        // A span on lines of its own must parse as a block. So its two-byte marks are replaced by `<?` and `?>`, which
+        // delimit an HTML block.
         let has_double_marks = source.len() >= 4 && (source.starts_with("%%") || source.starts_with("$$"));
         if has_double_marks && starts_line(text, range.start) && ends_line(text, range.end) {
             bytes[range.start..range.start + 2].copy_from_slice(b"<?");
@@ -96,7 +97,8 @@ fn comment_end(text: &str, open: usize) -> Option<usize> {
     if starts_line(text, open) || is_one_paragraph(text, open..close) {
         return Some(end);
     }
-    // The `%%` of `100%%` or `5 %% 2` must not hide whole paragraphs, let alone a heading.
+    // This `%%` is in the middle of a line, and the comment would span paragraphs. Stricter rules apply, so that a
+    // stray `%%`, as in `100%%` or `5 %% 2`, does not hide them.
     let has_heading = lines::of(&text[open..close]).any(|line| line.text.starts_with('#'));
     let is_comment = text[..open].ends_with(char::is_whitespace) && ends_line(text, end) && !has_heading;
     is_comment.then_some(end)
@@ -110,8 +112,8 @@ fn display_math_end(text: &str, open: usize) -> Option<usize> {
     (is_block || is_one_paragraph(text, open..close)).then_some(close + 2)
 }
 
-/// The offset after the one-line formula whose `$` is at `open`, or `None` if that `$` is plain text. Unlike two
-/// prices, a formula has no space next to its marks and no digit after it.
+/// The offset after the one-line formula whose `$` is at `open`, or `None` if that `$` is plain text. A formula has no
+/// space just inside its marks and no digit after it, which rules out prices like `$5 and $6`.
 fn inline_math_end(text: &str, open: usize) -> Option<usize> {
     let start = open + 1;
     let is_escaped_dollar = |at: usize| text[at..].starts_with('$') && is_escaped(text, at);

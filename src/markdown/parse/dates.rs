@@ -71,6 +71,8 @@ pub fn parse(text: &str) -> Option<Date> {
         }
     }
     let parse_small = |digits: &str| digits.parse::<i8>().ok();
+    // The arms match, in order: `15 March 2026` or `2026 March 15`, `2026-03-15`, `20260315`, and `15/03/2026` or
+    // `03/15/2026`.
     let (year, month, day) = match (named_month, numbers.as_slice()) {
         (Some(month), [year, day, ..] | [day, year, ..]) if year.len() == 4 => {
             (*year, month as i8 + 1, parse_small(day)?)
@@ -96,7 +98,7 @@ pub fn parse(text: &str) -> Option<Date> {
 /// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
 pub fn split_heading(heading: &str) -> Option<(Date, &str)> {
     let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
-    // An id such as `LRN-20260322-001` holds a date too.
+    // An id such as `LRN-20260322-001` would parse as a date, but is not one.
     let is_id = date.split_once('-').is_some_and(|(prefix, _)| prefix.chars().all(char::is_uppercase));
     if is_id { None } else { Some((parse(date)?, title.trim())) }
 }

@@ -58,8 +58,8 @@ pub fn base_blocks(text: &str, outline: &Outline) -> impl Iterator<Item = (Range
     })
 }
 
-/// The range of the note `text` that an embed with `anchor` shows: the body, a `^block` or a heading's section. Unlike
-/// in a read, a heading must be named in full. `None` if nothing matches.
+/// The range of the note `text` that an embed with `anchor` shows: the whole body if `anchor` is empty, else a `^block`
+/// or a heading's section. A part of a heading's name does not match. `None` if nothing matches.
 pub fn embedded_range(
     text: &str,
     Syntax { frontmatter, outline }: &Syntax,

@@ -28,6 +28,7 @@ impl Frontmatter {
             return absent(None);
         };
         let Some(close) = remaining_lines.find(|line| matches!(line.text.trim_end(), "---" | "...")) else {
+            // A `---` that is never closed is a horizontal rule, unless a property follows it.
             if !looks_like_property(lines::starting_at(text, open.end).text) {
                 return absent(None);
             }

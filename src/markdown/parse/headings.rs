@@ -35,7 +35,7 @@ enum SubstringRule {
 }
 
 /// Finds the heading that an edit targets by `name`. A partial name must start at a word and split no number, so
-/// `Resolved` does not match `Unresolved`, nor `Step 1` `Step 10`.
+/// `Resolved` does not match `Unresolved`, and `Step 1` does not match `Step 10`.
 pub fn find_to_change<'a>(text: &str, outline: &'a Outline, name: &str) -> Result<&'a Heading> {
     find(text, outline, name, SubstringRule::AtWordStart)
 }
@@ -177,8 +177,9 @@ fn match_quality(heading: &Heading, name: &str, rule: SubstringRule) -> Option<M
     if !name.is_empty() && contains_substring(haystack, &folded_name, rule) {
         return Some(MatchQuality::Substring);
     }
-    // A link's anchor has lost the heading's punctuation, but a name with punctuation, like `C++`, is meant literally.
+    // Punctuation is ignored only if `name` has none, as in a link's anchor. A name like `C++` is meant literally.
     let may_be_anchor = name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
+    // For an edit the numbers must match too, since `1.2` and `12` are equal without punctuation.
     let has_same_words = |title: &str| {
         anchor_key(title) == anchor_key(name)
             && (rule == SubstringRule::Any || numbers_in(title).eq(numbers_in(name)))
@@ -202,11 +203,12 @@ fn has_clean_boundaries(heading: &str, range: Range<usize>) -> bool {
     let substring = &heading[range.clone()];
     let after = &heading[range.end..];
 
+    // An apostrophe or a negating prefix does not start a new word, so `blocking` does not match `non-blocking`.
     let is_negated = ["non-", "un-"].iter().any(|prefix| before.ends_with(prefix));
     let follows_letter = before.strip_suffix(['\'', '’']).unwrap_or(before).ends_with(is_spaced_letter);
     let starts_inside_word = (follows_letter || is_negated) && substring.starts_with(is_spaced_letter);
 
-    // `Phase I` must not match `Phase II`, nor `Step 1` `Step 1a`.
+    // `Phase I` must not match `Phase II`, and `Step 1` must not match `Step 1a`.
     let last_word = substring.rsplit(' ').next().unwrap_or(substring);
     let ends_in_roman = last_word.len() < substring.len() && last_word.chars().all(|c| "ivx".contains(c));
     let splits_numeral =
@@ -220,7 +222,7 @@ fn has_clean_boundaries(heading: &str, range: Range<usize>) -> bool {
 
 /// Whether `c` is a letter, digit or combining mark of a script that separates its words with spaces.
 fn is_spaced_letter(c: char) -> bool {
-    // Korean is searched without its spaces, but it has them.
+    // `is_unspaced` includes Korean for the purposes of search, but Korean is written with spaces.
     let is_hangul = ('\u{AC00}'..='\u{D7AF}').contains(&c);
     (c.is_alphanumeric() || is_combining_mark(c)) && (is_hangul || !is_unspaced(c))
 }
@@ -239,19 +241,19 @@ fn choose_heading_hint(
     text: &str,
     headings: &[Heading],
     candidates: &[&Heading],
-    miss: HeadingMismatch,
+    mismatch: HeadingMismatch,
 ) -> Hint {
     let mut line_counter = lines::LineCounter::new(text);
     let mut shown = Vec::new();
     for heading in candidates.iter().take(MAX_LISTED) {
         // For an absent heading all headings are listed, so the parents need not be repeated.
         let name = match heading.parent {
-            Some(parent) if miss != HeadingMismatch::Absent => {
+            Some(parent) if mismatch != HeadingMismatch::Absent => {
                 format!("{} > {}", headings[parent].text, heading.text)
             }
             _ => heading.text.clone(),
         };
         shown.push((line_counter.line_at(heading.start), lines::shorten(&name, MAX_LISTED_CHARS)));
     }
-    Hint::ChooseHeading { mismatch: miss, more: candidates.len() - shown.len(), shown }
+    Hint::ChooseHeading { mismatch, more: candidates.len() - shown.len(), shown }
 }

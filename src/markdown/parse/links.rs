@@ -57,6 +57,7 @@ impl Link {
                 target.replace('%', "%25").replace(' ', "%20").replace('(', "%28").replace(')', "%29")
             }
         };
+        // In a Markdown link, text like `&amp;` would be decoded as an entity, so `&` is percent-encoded then.
         let reads_as_entity = self.style != LinkStyle::Wiki
             && escaped.match_indices('&').any(|(at, _)| starts_with_entity(&escaped[at..]));
         let escaped = if reads_as_entity { escaped.replace('&', "%26") } else { escaped };
@@ -70,6 +71,7 @@ pub fn find_all(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec
     for entry in &frontmatter.entries {
         collect_property_links(text, frontmatter, &entry.node, &mut links);
     }
+    // Invalid frontmatter has no entries, so its raw text is searched.
     if frontmatter.problem.is_some() {
         links.extend(find_wikilinks(text, frontmatter.yaml.clone(), |_| false));
     }
@@ -124,7 +126,8 @@ fn links_in_comment(text: &str, content: Range<usize>) -> Vec<Link> {
     let source = text[content.clone()].trim_start();
     let start = content.end - source.len();
     let outline = Outline::parse(source, &Frontmatter::parse(""));
-    // People indent freely in a comment, so only backticks, tildes or dollars mark code there.
+    // People indent freely in a comment, so an indented line is not code there. A second search for wikilinks therefore
+    // skips only backticks, tildes and math. `find_all` removes the duplicates.
     let is_code =
         |at| outline.opaque_at(at).is_some_and(|range| source[range.start..].starts_with(['`', '~', '$']));
     let mut links = body_links(source, 0, &outline);
@@ -165,6 +168,7 @@ fn collect_property_links(text: &str, frontmatter: &Frontmatter, node: &Node, li
             }
         }
         YamlValue::Text(value) | YamlValue::Bare(value) => {
+            // A Markdown link counts only if it is the whole value, in quotes.
             let is_markdown_link =
                 value.starts_with('[') && value.ends_with(')') && source.ends_with(['"', '\'']);
             let markdown_link =

@@ -86,8 +86,8 @@ impl Syntax {
 impl Outline {
     /// Parses the body of the note `text`.
     ///
-    /// Code hides the marks of comments and math, and those hide code in turn. So a first parse finds the code, then
-    /// the comments and math outside it are masked, and the text is parsed again.
+    /// A `%%` or `$` inside code opens no comment or math, and a fence inside a comment or math opens no code. So a
+    /// first parse finds the code, then the comments and math outside it are masked, and the text is parsed again.
     pub fn parse(text: &str, frontmatter: &Frontmatter) -> Self {
         // The parser misreads fences in text whose lines end in a lone CR. Swapping in LF keeps all offsets.
         let with_lf = if text.contains('\n') { None } else { Some(text.replace('\r', "\n")) };
@@ -332,6 +332,7 @@ impl OutlineBuilder<'_> {
         match boundary {
             Event::Start(Tag::Heading { .. }) => self.heading_text = Some(String::new()),
             Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
+                // A masked comment or formula also parses as an HTML block, but its original text starts with no `<`.
                 let is_html = *boundary == Event::Start(Tag::HtmlBlock)
                     && self.text[range.clone()].trim_start().starts_with('<');
                 self.kind = Some(if is_html { BlockKind::Html } else { BlockKind::Literal });

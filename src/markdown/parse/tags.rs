@@ -77,6 +77,7 @@ fn inline_tag<'a>(text: &'a str, at: usize, outline: &Outline) -> Option<&'a str
         return None;
     }
     let name = text[at + 1..].split(|c| !is_tag_char(c)).next()?;
+    // In `_#tag_` the final `_` closes the emphasis, and is not part of the name.
     let name = if emphasis_marks.contains('_') { name.trim_end_matches('_') } else { name };
     (!name.chars().all(|c| c.is_ascii_digit())).then_some(name)
 }

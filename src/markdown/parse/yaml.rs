@@ -96,7 +96,8 @@ impl Node {
         (inner.contains(char::is_alphabetic) && !inner.contains(['[', ']', '"', '\n'])).then_some(inner)
     }
 
-    /// This value's approximate size in bytes and its nesting depth. An alias to it is charged with both.
+    /// This value's approximate size in bytes and its nesting depth. Each alias to the value counts both towards the
+    /// limits again.
     fn size_and_depth(&self) -> (usize, usize) {
         let mut size = 1;
         let mut depth = 0;
@@ -259,7 +260,8 @@ impl<'a> YamlReader<'a> {
         let mut children = Vec::new();
         while let Some((event, event_span)) = self.next_event()? {
             if !event.is_node() {
-                // Only a flow collection ends at its end event. A block's lies at the next key, past any comments.
+                // The end event of a `[…]` or `{…}` is its closing bracket. For an indented list or map that event lies
+                // at the next key, past any comments, so it is left out of the span.
                 if style == StructureStyle::Flow {
                     span.end = span.end.max(byte_range(event_span).end);
                 }

@@ -87,7 +87,8 @@ impl Events {
         })
     }
 
-    /// Creates a cookie and waits for its event, by which time all earlier events have arrived. False if that fails.
+    /// Creates a cookie (a short-lived marker folder) and waits for its event, by which time all earlier events have
+    /// arrived. Returns false if the cookie cannot be created, or if its event does not arrive in time.
     fn wait_for_earlier_events(&self) -> bool {
         let cookie = self.cookie_folder.join(format!("{COOKIE_PREFIX}{:016x}", fastrand::u64(..)));
         self.inbox.pending.lock().awaited_cookie = Some(cookie.clone());
@@ -104,9 +105,9 @@ impl Events {
         pending.awaited_cookie.is_none()
     }
 
-    /// The path to list again after an event about `name`: its nearest existing ancestor, or `name` itself if it
-    /// exists. `None` means that everything must be listed, because that path is not spelt as on disk. An event can
-    /// name a file as a program typed it: in another case, or by its short name on Windows.
+    /// The path to list again after an event about `name`: `name` itself if it exists, or else its nearest existing
+    /// ancestor. `None` if that path is not spelt as on disk, in which case the whole vault must be listed. This
+    /// happens when an event names a file as a program typed it: in another case, or by its short name on Windows.
     fn path_to_list(&self, name: &str) -> Option<String> {
         let path = self.inbox.root.join(name);
         for ancestor in path.ancestors() {
@@ -148,12 +149,13 @@ impl Watcher for Events {
             return None;
         }
         if !pending.paths.is_empty() {
-            // On Linux the event thread reports a new folder before it watches it. This query returns only after both.
+            // On Linux the event thread reports a new folder before it starts to watch the folder. This query waits for
+            // that thread, so the watch is in place afterwards.
             self.os_watcher.watched_paths().ok()?;
         }
         let mut touched = std::mem::take(&mut *self.linked_files.lock());
         for (name, was_added_or_removed) in pending.paths {
-            // Windows reports a folder as changed along with each file in it.
+            // A folder that was only modified is skipped, since Windows reports the folder along with each file in it.
             if was_added_or_removed || !self.inbox.root.join(&name).is_dir() {
                 touched.insert(self.path_to_list(&name)?);
             }
@@ -207,8 +209,8 @@ impl Inbox {
     }
 }
 
-/// The folder for cookies, which must be under `root` to cause events. That is `.git`, or without one a `.hive` folder,
-/// which is created with a `.gitignore` that excludes all of it.
+/// The folder in which cookies are made, which must be under `root` to cause events. That is `.git` if there is such a
+/// folder. Otherwise a `.hive` folder is created, with a `.gitignore` that excludes all its contents.
 fn cookie_folder(root: &Path) -> io::Result<PathBuf> {
     let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
     let git_folder = root.join(".git");

@@ -77,7 +77,7 @@ impl Inotify {
         })
     }
 
-    /// Watches `file` under the vault path `name`. Unless the file is gone, a failure also sets `skipped_files`.
+    /// Watches `file` under the vault path `name`. Any failure other than a missing file also sets `skipped_files`.
     fn watch_file(&self, file: &Path, name: &str) -> Result<(), Errno> {
         let events =
             WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW;
@@ -89,7 +89,8 @@ impl Inotify {
         Ok(())
     }
 
-    /// Watches a file that has no other name, if the budget allows. Before the first drain, the watch is only deferred.
+    /// Watches a plain file, which is neither hard-linked nor mounted, if the budget of watches allows. Before the
+    /// first drain, the file is only queued to be watched by that drain.
     fn watch_plain_file(&self, file: &Path, name: &str, metadata: &Metadata) {
         if let Some(deferred) = self.deferred.lock().as_mut() {
             if deferred.len() < self.max_watches {
@@ -145,6 +146,7 @@ impl Inotify {
 impl Watcher for Inotify {
     fn add_file(&self, file: &Path, name: &str, metadata: &Metadata) {
         let is_mounted = self.mount_points.iter().any(|point| point.as_os_str() == file.as_os_str());
+        // Another machine can change a file that is mounted from a network disk, and no event would report that.
         if is_mounted && !disk::is_local(file).unwrap_or(false) {
             self.incomplete.store(true, Ordering::Relaxed);
         } else if is_mounted || files::has_hard_links(metadata) {

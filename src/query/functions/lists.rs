@@ -11,11 +11,11 @@ use crate::query::value::Value;
 /// The limit on the text that a function may build. Past it, the function has no result.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 
-/// Calls `contains`, `containsAny` or `containsAll` on a `receiver` that is not a text. A list among the `arguments`
-/// stands for its items.
+/// Calls `contains`, `containsAny` or `containsAll` on a `receiver` that is not a text. A list among the `arguments` is
+/// treated as one argument per item. `containsAll` is always false for an empty `receiver`.
 pub fn contains<'a>(files: &FileTable, name: &str, receiver: &Value, arguments: &[Value]) -> Value<'a> {
     let is_contained = |needle: &Value| match (receiver, needle) {
-        // Outside a list, these values are searched as the text that they are in the note.
+        // A single link, date, tag or file is searched for the substring, as if it were plain text.
         (Value::Link(_) | Value::Date(_) | Value::Tag(_) | Value::File(_), Value::Text(substring)) => {
             receiver.to_string().contains(&**substring)
         }

@@ -37,6 +37,7 @@ pub fn call<'a>(
         "isType" => Value::Bool(rest.first()?.as_text()?.eq_ignore_ascii_case(receiver.type_name())),
         "toString" => Value::text(receiver.to_string()),
         "list" => Value::List(receiver.into_items()),
+        // These functions only affect how Obsidian renders a value, so the value is returned unchanged.
         "html" | "icon" | "image" => receiver,
         "link" | "asLink" => make_link(receiver, rest.first(), row_path)?,
         "file" | "asFile" => Value::File(files.resolve_file(&receiver)?),
@@ -46,6 +47,7 @@ pub fn call<'a>(
         "date" | "duration" | "format" | "now" | "relative" | "time" | "today" => {
             dates::call(now, name, &receiver, rest)?
         }
+        // The first module that has a result wins, so `reverse` and `slice` try a text before a list.
         _ => numbers::call(name, &receiver, rest)
             .or_else(|| texts::call(name, &receiver, rest))
             .or_else(|| lists::call(files, name, receiver, rest))?,

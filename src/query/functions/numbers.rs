@@ -52,7 +52,8 @@ fn to_number(value: &Value) -> Option<f64> {
     }
 }
 
-/// The least of the numbers or dates among `values` if `name` is `min`, and otherwise the greatest.
+/// The least of the numbers or dates among `values` if `name` is `min`, and otherwise the greatest. Numbers and dates
+/// cannot be compared with each other, so in a mixed list only the type that comes first counts.
 fn min_or_max<'v, 'a: 'v>(name: &str, values: impl Iterator<Item = &'v Value<'a>>) -> Option<Value<'a>> {
     let better_ordering = if name == "min" { Ordering::Less } else { Ordering::Greater };
     let comparable = values.filter(|value| matches!(value, Value::Number(_) | Value::Date(_)));
@@ -70,6 +71,7 @@ fn statistic(name: &str, mut numbers: Vec<f64>) -> Option<f64> {
     Some(match name {
         "sum" => sum,
         "mean" => mean,
+        // For an odd count, both indexes point at the middle number.
         "median" => numbers.get(count / 2)?.midpoint(numbers[(count - 1) / 2]),
         _ => {
             let squared_deviations: f64 = numbers.iter().map(|number| (number - mean).powi(2)).sum();

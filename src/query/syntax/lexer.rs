@@ -61,8 +61,8 @@ fn ends_operand(token: &Token) -> bool {
     }
 }
 
-/// Reads the token at the start of `text`, and returns it after its length in bytes. After an operand, `/` is a
-/// division and `[[` starts an index. Elsewhere they can start a regex and a link.
+/// Reads the token at the start of `text`, and returns its length in bytes and the token. After an operand, `/` is a
+/// division and `[[` starts an index. Elsewhere `/` starts a regex, and `[[` can start a link.
 fn lex_token(text: &str, follows_operand: bool) -> Result<(usize, Token<'_>), String> {
     if text.starts_with(['"', '\'']) {
         return lex_string(text);
@@ -92,7 +92,8 @@ fn lex_token(text: &str, follows_operand: bool) -> Result<(usize, Token<'_>), St
     Ok((length, Token::Identifier(&text[..length])))
 }
 
-/// Whether `c` can be part of an identifier. All of non-ASCII can, except spaces and typographic quotes and operators.
+/// Whether `c` can be part of an identifier: a letter, a digit, `_`, or any non-ASCII character other than whitespace,
+/// a typographic quote or a comparison sign such as `≤`.
 fn is_identifier_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || (!c.is_ascii() && !c.is_whitespace() && !"“”‘’≤≥≠".contains(c))
 }

@@ -192,6 +192,7 @@ impl Parser<'_> {
                 self.descend()?;
                 let offset = self.offset();
                 receiver = match self.parse_expression()? {
+                    // A literal key makes `a["b"]` the same as `a.b`.
                     Expression::Text(name) => member_access(receiver, &name, offset)?,
                     index => Expression::Index(Box::new(receiver), Box::new(index)),
                 };
@@ -249,8 +250,8 @@ impl Parser<'_> {
     /// `arguments` starts with the receiver. Errors point at `offset`, where the name is.
     fn parse_call(&mut self, offset: usize, name: &str, mut arguments: Vec<Expression>) -> ParseResult {
         let Some((name, min_arguments, max_arguments)) = signatures::find(name) else {
-            let near = did_you_mean(name, signatures::all().map(|(known_name, ..)| known_name));
-            return Err(SyntaxError { offset, cause: format!("there is no function `{name}`{near}") });
+            let suggestion = did_you_mean(name, signatures::all().map(|(known_name, ..)| known_name));
+            return Err(SyntaxError { offset, cause: format!("there is no function `{name}`{suggestion}") });
         };
         let receiver_count = arguments.len();
         let outer_loop_depth = self.loop_depth;
@@ -260,6 +261,7 @@ impl Parser<'_> {
         arguments.extend(self.parse_comma_separated(")", Self::parse_expression)?);
         self.loop_depth = outer_loop_depth;
 
+        // The limits count the receiver, but the error message counts only the arguments in the parentheses.
         let wanted = if arguments.len() < min_arguments {
             format!("at least {}", min_arguments - receiver_count)
         } else if arguments.len() > max_arguments {
@@ -322,7 +324,8 @@ impl<'a> Parser<'a> {
         self.tokens.last().map_or(0, |(offset, _)| *offset)
     }
 
-    /// Consumes the next token, and returns it after its byte offset. [`Token::End`] is returned but never consumed.
+    /// Consumes the next token, and returns its byte offset and the token. [`Token::End`] is returned but never
+    /// consumed, so it can be read any number of times.
     fn next(&mut self) -> (usize, Token<'a>) {
         let consumed = self.tokens.pop_if(|(_, token)| !matches!(token, Token::End));
         consumed.unwrap_or((self.offset(), Token::End))

@@ -23,7 +23,7 @@ pub fn render_preview(import: &ImportSummary) -> String {
 /// Renders the notes that an import updates and adds, the number of unchanged files, the skipped files with their
 /// reasons, and the notes whose originals are gone. Each part starts with a line break.
 fn render_details(
-    ImportSummary { added, updated, unchanged, skipped: left, orphans, .. }: &ImportSummary,
+    ImportSummary { added, updated, unchanged, skipped, orphans, .. }: &ImportSummary,
 ) -> String {
     let mut text = String::new();
     let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
@@ -37,7 +37,7 @@ fn render_details(
     if *unchanged > 0 {
         text += &format!("\nUnchanged since the last import: {}.", counted(*unchanged, "file"));
     }
-    let rows: Vec<_> = left
+    let rows: Vec<_> = skipped
         .iter()
         .map(|(name, reason)| format!("- {}: {}", lines::one_line(name), describe_skip_reason(reason)))
         .collect();

@@ -93,8 +93,9 @@ fn describe_similar(SimilarLessons { near_duplicate, nearest }: &SimilarLessons)
     rows
 }
 
-/// Says what a correction with `new_rule` no longer does of `old_rule`, if anything. It inherits nothing, since it may
-/// say the opposite.
+/// Says what is lost when a correction replaces a lesson that had `old_rule`: being a rule at all, some of the blocked
+/// patterns, or strictness. `None` if `new_rule` keeps all that. A correction does not inherit the old rule, since it
+/// may say the opposite.
 fn describe_lost_rule(old_rule: &Rule, new_rule: Option<&Rule>) -> Option<String> {
     let Some(new_rule) = new_rule else {
         return Some(format!(

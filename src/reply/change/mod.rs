@@ -40,6 +40,7 @@ pub(super) fn render(result: &ChangeResult) -> String {
 
 /// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
 fn skipped_notes_notice(result: &ChangeResult) -> String {
+    // Despite its name, this list has the skipped notes of any kind of change, and not only of a move.
     let notes = lines::shorten(&result.notes_with_stale_links.join(", "), 1000);
     let summary = match &result.origin {
         Origin::ThisCall(report) => Some(&report.summary),
@@ -210,8 +211,8 @@ fn describe_deletion(path: &NotePath, linked_from: &[String]) -> String {
     text
 }
 
-/// Says which version the note at `path` was restored `to`, and which later changes that kept or undid. `former_path`
-/// is set if the note had another path in that version.
+/// Says which version the note at `path` was restored `to`, and which later changes the restore kept or undid.
+/// `former_path` is set if the note had another path in that version.
 fn describe_restore(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> String {
     let former_path_notice = former_path.map_or(String::new(), |former| {
         format!(" It was {former} then; only its text is restored, and operation=move moves it.")
@@ -257,8 +258,8 @@ fn describe_restore(path: &NotePath, to: &RestoredTo, former_path: Option<&str>)
 /// The end of a change's reply, which says whether it was committed. The last line is JSON, which scripts read.
 fn render_commit_status(status: &CommitStatus) -> String {
     match status {
-        CommitStatus::Committed { commit, missing_paths: left_out } => {
-            not_in_commit_notice(left_out) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
+        CommitStatus::Committed { commit, missing_paths } => {
+            not_in_commit_notice(missing_paths) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
         }
         CommitStatus::MissingFromCommit(exclusion) => not_committed_json(exclusion.reason()),
         CommitStatus::Skipped { reason, committed_removal: None } => not_committed_json(reason),
@@ -302,9 +303,9 @@ fn not_in_commit_notice(notes: &[(String, Option<ExclusionReason>)]) -> String {
 }
 
 /// Renders the result of committing the whole vault, with a row for each path that was excluded from the commit.
-pub(super) fn render_vault_commit(VaultCommit { commit: made, excluded, screened }: &VaultCommit) -> String {
-    let mut text = match made {
-        Some((commit, files)) => format!("Committed {} ({}).", commit.shortened(), counted(*files, "file")),
+pub(super) fn render_vault_commit(VaultCommit { commit, excluded, screened }: &VaultCommit) -> String {
+    let mut text = match commit {
+        Some((id, files)) => format!("Committed {} ({}).", id.shortened(), counted(*files, "file")),
         None if excluded.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
         None => "There is nothing to commit.".to_owned(),
     };

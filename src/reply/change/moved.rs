@@ -31,7 +31,7 @@ pub fn render_preview(moved: &MoveSummary) -> String {
 /// Renders a move's source and destination, the files whose links it updates, and the files that stay behind.
 /// `relink_verb` starts the sentence on the links, such as "Updated", and `max_chars` limits its list of files.
 fn render_details(
-    MoveSummary { from, to, files, relinked, unmovable: staying, .. }: &MoveSummary,
+    MoveSummary { from, to, files, relinked, unmovable, .. }: &MoveSummary,
     relink_verb: &str,
     max_chars: usize,
 ) -> String {
@@ -47,8 +47,8 @@ fn render_details(
             join_paths(relinked, max_chars)
         );
     }
-    if !staying.is_empty() {
-        text += &format!("\nNo tool moves these, so they stay: {}", join_paths(staying, 500));
+    if !unmovable.is_empty() {
+        text += &format!("\nNo tool moves these, so they stay: {}", join_paths(unmovable, 500));
     }
     text
 }
@@ -57,7 +57,7 @@ fn render_details(
 /// starting with a line break. `current_path` maps a mention's path to the path to show.
 pub fn render_mentions(mentions: &[Mention], current_path: impl Fn(&str) -> String) -> String {
     // Settings are in hidden files and folders.
-    let (in_settings, files): (Vec<_>, Vec<_>) =
+    let (in_settings, in_files): (Vec<_>, Vec<_>) =
         mentions.iter().partition(|mention| mention.path.starts_with('.'));
     let render_locations = |mentions: Vec<&Mention>| {
         let locations: Vec<_> =
@@ -65,11 +65,11 @@ pub fn render_mentions(mentions: &[Mention], current_path: impl Fn(&str) -> Stri
         join_paths(&locations, 1500)
     };
     let mut text = String::new();
-    if !files.is_empty() {
+    if !in_files.is_empty() {
         text += &format!(
             "\nThe old name stays in the code or text of {}: {}",
-            counted(files.len(), "file"),
-            render_locations(files)
+            counted(in_files.len(), "file"),
+            render_locations(in_files)
         );
     }
     if !in_settings.is_empty() {

@@ -17,11 +17,9 @@ pub fn render_preview(revert: &RevertSummary) -> String {
     format!("Nothing changed. Reverting {} would do this:\n{}", revert.target, render_details(revert))
 }
 
-/// Renders a row for each folder and note that a revert changes, then the lines that it keeps and the files that it
-/// skips.
-fn render_details(
-    RevertSummary { notes, folders, kept_parents, skipped: left, .. }: &RevertSummary,
-) -> String {
+/// Renders a row for each folder and note that a revert changes. Then come the lines that stay because later text is
+/// nested under them (`kept_parents`), and the skipped files.
+fn render_details(RevertSummary { notes, folders, kept_parents, skipped, .. }: &RevertSummary) -> String {
     let mut rows: Vec<_> = folders.iter().map(|(from, to)| format!("- move {from}/ → {to}/")).collect();
     for note in notes {
         let moves_with_folder = note.from.is_some() && folders.iter().any(|(_, to)| is_under(&note.path, to));
@@ -34,7 +32,7 @@ fn render_details(
         let parents = lines::shorten(&kept_parents.join(" | "), 300);
         text += &format!("\nThese lines stay, since others' text stands in them: {parents}");
     }
-    for line in skipped_file_lines(left) {
+    for line in skipped_file_lines(skipped) {
         text += &format!("\n{line}");
     }
     text

@@ -66,7 +66,8 @@ pub struct ReplyBudget {
 }
 
 impl ReplyBudget {
-    /// The budget of a whole reply of at most `max_lines`, less its first and last line. 0 means no limit on lines.
+    /// The budget of a whole reply of at most `max_lines`, less two lines for its title and its closing notice. A
+    /// `max_lines` of 0 means no limit on lines.
     pub fn for_reply(max_lines: usize) -> Self {
         let lines = if max_lines == 0 { usize::MAX } else { max_lines.saturating_sub(2).max(1) };
         Self { characters: PAGE_CHARS, lines }
@@ -97,8 +98,8 @@ impl ReplyBudget {
 }
 
 /// Adds passages to each of `shown_hits` from the corresponding entry of `hits`, the best passages of all hits first,
-/// until about `target_chars` are used. The best passage of each literal hit and of the top ranked hits may exceed that
-/// target, as long as it fits in `budget`.
+/// until about `target_chars` are used. Required passages may exceed that target, as long as they fit in `budget`. They
+/// are the best passage of each literal hit and of each top ranked hit.
 pub fn add_passages(
     shown_hits: &mut [ShownHit],
     hits: &[Hit],
@@ -109,6 +110,7 @@ pub fn add_passages(
     let hits = &hits[..shown_hits.len()];
     let chars_beyond_target = budget.characters.saturating_sub(target_chars);
     for (shown_hit, hit) in shown_hits.iter_mut().zip(hits) {
+        // The notice of further matches is paid for in advance. Each passage that is added lowers its count.
         if hit.matches > 1 && budget.take(&more_matches_notice(hit.matches, audience)) {
             shown_hit.more_matches = hit.matches;
         }
@@ -130,6 +132,7 @@ pub fn add_passages(
                 continue;
             }
         }
+        // An optional passage must leave the part of the budget beyond the target unused.
         let reserve = if is_required { 0 } else { chars_beyond_target };
         // Only a table row gets shorter when it is rendered, so any other long passage can be skipped right away.
         let may_fit = passage.starts_with('|') || passage.chars().count() + reserve <= budget.characters;
@@ -154,7 +157,8 @@ struct PassageCandidate<'a> {
     is_required: bool,
 }
 
-/// The excerpts of all `hits`: the required ones first, and then by score. None comes before the best of its own note.
+/// The excerpts of all `hits`: the required ones first, and then by score. A note's best excerpt always comes before
+/// its other excerpts.
 fn candidates_best_first<'a>(hits: &'a [Hit]) -> Vec<PassageCandidate<'a>> {
     let mut candidates = Vec::new();
     for (rank, hit) in hits.iter().enumerate() {

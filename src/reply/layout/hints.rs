@@ -13,7 +13,7 @@ pub fn error_text(error: &Error, audience: Audience) -> String {
     format!("{}{separator}{hint}", error.cause)
 }
 
-/// Renders `hint` for `audience`. A hint that no terminal command can cause has only the model's wording.
+/// Renders `hint` for `audience`. Hints that arise only in a model's tool calls have no separate terminal wording.
 pub fn hint_text(hint: &Hint, audience: Audience) -> String {
     let text: &str = match hint {
         Hint::Advice(advice) => advice,
@@ -42,8 +42,8 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
             "--view history lists the note's revisions.",
         ),
         Hint::OmitHeading => audience.pick("Leave `heading` out.", "Leave --heading out."),
-        Hint::ChooseHeading { mismatch: miss, shown, more } => {
-            &render_heading_choices(*miss, shown, *more, audience)
+        Hint::ChooseHeading { mismatch, shown, more } => {
+            &render_heading_choices(*mismatch, shown, *more, audience)
         }
         Hint::FixRegex => audience.pick(
             "Fix it (no look-around or backreferences), or leave use_regex out to search for the text \
@@ -199,13 +199,13 @@ fn render_lesson_choices(lessons: &[(usize, String)], audience: Audience) -> Str
 
 /// One line for each reason why a revert skipped files, with the paths of those files.
 pub(in crate::reply) fn skipped_file_lines(
-    SkippedFiles { non_notes: no_notes, change_not_found: passed_over, off_branch }: &SkippedFiles,
+    SkippedFiles { non_notes, change_not_found, off_branch }: &SkippedFiles,
 ) -> Vec<String> {
     let kinds = [
-        ("Left as they are, since they are no notes", no_notes),
+        ("Left as they are, since they are no notes", non_notes),
         (
             "Passed over, since the change is undone already, or its lines or its note were moved by hand",
-            passed_over,
+            change_not_found,
         ),
         (
             "Not taken back, since a squash or a reset has dropped the commits that named the changes",

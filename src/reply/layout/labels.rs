@@ -7,7 +7,8 @@ use crate::memory::sources::{Memory, MemoryKind, Origin};
 use crate::secrets::without_secrets;
 use crate::text::lines;
 
-/// What `rule` stops, as in "stops `git commit` on `main`". `None` if it stops nothing.
+/// Describes the commands and edits that `rule` blocks, as in "stops `git commit` on `main`". `None` if the rule blocks
+/// nothing.
 pub fn describe_stops(rule: &Rule) -> Option<String> {
     if rule.stops.is_empty() {
         return None;
@@ -37,7 +38,8 @@ pub fn memory_label(memory: &Memory) -> String {
     format!("{kind} \"{}\"", lines::shorten(&lines::one_line(&without_secrets(&memory.title)), 120))
 }
 
-/// The masked `title` of `memory` for a list of titles, in which only a decision has a label.
+/// Shortens `title`, the title of `memory`, for a list in which only a decision has a label. Secrets are not masked
+/// here.
 pub fn title_in_list(memory: &Memory, title: &str) -> String {
     let label = match &memory.kind {
         MemoryKind::Decision { remark: Some(remark) } => format!("Decision ({remark}): "),

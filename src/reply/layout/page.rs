@@ -53,8 +53,9 @@ impl Window {
 }
 
 impl Page {
-    /// The part of `text` that `window` selects, cut at the end of a line. If not even the first line fits the window's
-    /// budget, it is cut inside that line. Fails if the window starts past the end of the text or of its line.
+    /// The part of `text` that `window` selects, cut at the end of a line. If the first line alone exceeds the window's
+    /// budget, the page ends inside that line. Fails if the window's offset is past the last line, or its column past
+    /// the end of the line.
     pub fn cut(text: &str, window: Window) -> Result<Self> {
         let offset = window.offset.max(1);
         let column = window.column.max(1);
@@ -153,6 +154,7 @@ pub fn rows_within(rows: &[String], budget: usize, noun: &str, next_step: &str) 
 /// Truncates a `text` that exceeds [`MAX_REPLY_CHARS`], and adds a notice. This is the last guard, for output that no
 /// renderer has limited.
 pub fn truncate_to_reply_limit(text: String, audience: Audience) -> String {
+    // The length in bytes is tested first only because that is faster than counting characters.
     if text.len() <= MAX_REPLY_CHARS || text.chars().count() <= MAX_REPLY_CHARS {
         return text;
     }

@@ -45,13 +45,14 @@ impl Reply {
         Self { text, ..Self::default() }
     }
 
-    /// Records that the text gives `memory`.
+    /// Records that the reply's text includes `memory`, so that hooks do not repeat it and its showing is counted.
     pub fn add_given(&mut self, memory: &OpenMemory) {
         self.memory_hashes.push(memory.hash);
         self.memory_ids.push(memory.id());
     }
 
-    /// Adds the lines of `caveats` to the reply's JSON data, if it has any. The text must already contain them.
+    /// Copies the lines of `caveats` into the reply's JSON data, if the reply has such data. The reply's text is not
+    /// changed, so it must already contain the caveats.
     pub fn with_caveats(mut self, caveats: &str) -> Self {
         if let Some(data) = &mut self.data
             && !caveats.is_empty()

@@ -39,10 +39,10 @@ pub fn render_commits(folder: &NotePath, commits: &[LoggedCommit]) -> String {
             .filter(|path| is_under(path, folder.as_str()) && !subject.contains(path))
             .collect();
         if !not_in_subject.is_empty() {
-            let (listed, unlisted) = not_in_subject.split_at(not_in_subject.len().min(MAX_FILES_NAMED));
+            let (named, omitted) = not_in_subject.split_at(not_in_subject.len().min(MAX_FILES_NAMED));
             let more =
-                if unlisted.is_empty() { String::new() } else { format!(" and {} more", unlisted.len()) };
-            row += &format!(" ({}{more})", lines::one_line(&listed.join(", ")));
+                if omitted.is_empty() { String::new() } else { format!(" and {} more", omitted.len()) };
+            row += &format!(" ({}{more})", lines::one_line(&named.join(", ")));
         }
         rows.push(row + &author_suffix(attributions.iter()));
     }
@@ -57,7 +57,8 @@ pub fn older_notice(offset: usize, audience: Audience) -> String {
     )
 }
 
-/// Renders one version of the note at `path`: its name and time, and its commit or the reason why it has none.
+/// Renders one version of the note at `path`: the version's name and time, and then its commit's author and subject. A
+/// version that is in no commit of this branch gets an explanation instead.
 fn version_row(path: &NotePath, version: &Version) -> String {
     let name = version.name();
     let when = clock::local_time(version.time()).strftime("%F %R");

@@ -12,8 +12,8 @@ use crate::reply::layout::table::{self, Continuation};
 /// The budget for a listing's rows. It leaves space for a title with a long folder name.
 const LISTING_CHARS: usize = PAGE_CHARS - 2000;
 
-/// Renders `listing` without its first `skip` rows. A table of counts has already omitted those. Fails if `skip` is
-/// past the end.
+/// Renders `listing` without its first `skip` rows. For a table of counts `skip` is ignored, since that table was built
+/// without those rows. Fails if `skip` is past the end.
 pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Reply> {
     let (title, rows, noun) = match listing {
         Listing::Counts(kind, table) => return Ok(render_counts(*kind, table, audience)),
@@ -29,6 +29,7 @@ pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Repl
     };
     let total = rows.len();
     let rows = Paging { skip, limit: total }.take_page(rows, total)?;
+    // The truncation notice names the next offset, so the rows that will fit are counted before they are joined.
     let mut budget = ReplyBudget { characters: LISTING_CHARS, lines: usize::MAX };
     let next_offset = skip + rows.iter().take_while(|row| budget.take(row)).count();
     let instruction = audience.pick(

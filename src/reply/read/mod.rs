@@ -67,9 +67,12 @@ pub fn render(
     Ok(reply)
 }
 
-/// Tells the reader that the note in `reply` is retired: above the text for a model, and apart from it for a terminal.
-/// Nothing is added if the text states the retirement itself, so that such a note comes back as it is stored.
+/// Tells the reader that the note in `reply` is retired. A model gets the notice above the text. A terminal gets it as
+/// a side notice, so that piped text stays unchanged. No notice is added if the text itself states the retirement, so
+/// that such a note is returned exactly as it is stored.
 fn add_retirement_notice(reply: &mut Reply, retirement: &Retirement, audience: Audience) {
+    // If only the successor declares the replacement, this note does not name its successor. The notice is then needed
+    // even if the text contains the status word, such as "superseded".
     let text_states_retirement =
         reply.text.to_lowercase().contains(&retirement.word) && !retirement.is_declared_by_successor;
     if text_states_retirement {
@@ -94,8 +97,8 @@ fn render_picture(path: &NotePath, picture: Picture, audience: Audience) -> Repl
     Reply { picture: Some(picture), ..Reply::from_text(text) }
 }
 
-/// The notes of which `view` reveals something other than their plain text: the note at `path` for an outline or a
-/// diff, the sources of its backlinks, or the notes that it embeds.
+/// The notes that `view` tells the reader about without giving their stored text: the note at `path` for an outline or
+/// a diff, the notes that link to it for the links view, and the embedded notes for expanded content.
 fn notes_shown_indirectly(path: &NotePath, view: &NoteView) -> Vec<Shown> {
     match view {
         NoteView::Outline { .. } | NoteView::Diff { .. } => vec![Shown::overview(path.as_str())],
@@ -122,7 +125,8 @@ fn render_content(
         let expanded_text = expanded::render(&pieces, audience);
         reply.text += &Page::cut(&expanded_text, window)?.render(&expanded_text, audience);
         if is_current {
-            // This counts only as an extract, since writing it back would replace the embeds with copies.
+            // The session does not record this as a read of the whole note, since writing the expanded text back would
+            // replace the embeds with copies.
             reply.shown.push(Shown::Extract { path: path.clone(), text: text.into() });
         }
         return Ok(reply);
@@ -142,7 +146,8 @@ fn render_content(
         }
         reply.shown.push(Shown::Text { path: path.clone(), text: text.into(), range: shown_range });
     } else {
-        // An earlier version counts as a passage, so the lines that the current note still has there count as seen.
+        // An old version, or converted text, is recorded as a passage. Only the lines that the current note still has
+        // at that place then count as seen.
         let passage = lines::with_ending(&text[shown_range.clone()], "\n");
         reply.shown.push(Shown::passage(path.as_str(), lines::number_at(&text, shown_range.start), &passage));
     }

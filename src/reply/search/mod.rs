@@ -56,8 +56,8 @@ pub fn render_notes(search: &FoundNotes, budget: ReplyBudget, audience: Audience
     reply.with_caveats(&caveats)
 }
 
-/// Renders the hits of `search` under `title`, with as many hits and passages as fit in `budget`. Without any hit the
-/// title is dropped, so `caveats`, which it contains, are appended instead.
+/// Renders the hits of `search` under `title`, with as many hits and passages as fit in `budget`. `title` already
+/// contains `caveats`. A reply without hits has no title, so there `caveats` is appended instead.
 fn render_hits(
     search: &FoundNotes,
     title: String,
@@ -70,6 +70,7 @@ fn render_hits(
     let used_chars = PAGE_CHARS - budget.characters + title.chars().count() + TRUNCATION_NOTICE_CHARS;
     let is_literal =
         matches!(search.method, MatchMethod::Regex | MatchMethod::Literal | MatchMethod::FewLiteral);
+    // A caller who raises the line limit of a literal search wants every match, so passages may fill the page.
     let target_chars = if is_literal && budget.is_above_default() {
         PAGE_CHARS
     } else {
@@ -131,8 +132,8 @@ fn advice_for_no_hits(search: &FoundNotes, audience: Audience) -> &'static str {
     }
 }
 
-/// How to get the hits after the first `shown_count`, depending on which limit cut the list. `budget` is what remained
-/// after the path and date lines of those hits.
+/// How to get the hits after the first `shown_count`, depending on which limit cut the list: the number of results, of
+/// lines or of characters. `budget` is what remained after the path and date lines of the shown hits.
 fn advice_for_more_hits(
     search: &FoundNotes,
     shown_count: usize,
@@ -204,8 +205,9 @@ pub fn render_lessons(
     } else {
         &format!("raise {limit_argument}")
     };
-    // Only the tool whose limit is `max_results` has an offset.
+    // Only vault_search, whose limit is called `max_results`, has an `offset` argument.
     let skipped = if limit_argument == "max_results" { Some(found.skipped) } else { None };
+    // `memory` is set for a find outside the vault's lessons notes, which may be a decision and not a lesson.
     let noun = if found.lessons.iter().any(|lesson| lesson.memory.is_some()) { "result" } else { "lesson" };
     let title = format!("{} (by {order})", counted(found.total, noun));
     Reply { shown, ..list_hits(title, found.total, skipped, &hits, next_step, audience) }
@@ -266,8 +268,8 @@ fn describe_mode(search: &FoundNotes, audience: Audience) -> String {
     mode
 }
 
-/// The text beside a hit's path, if any: the day of its change in a search for recent changes, the property values that
-/// it was chosen by (`reasons`), and its retirement.
+/// The text beside a hit's path, if any: the day of the note's change in a search for recent changes, the property
+/// values by which the note was chosen (`reasons`), and whether the note is retired.
 fn hit_remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<String> {
     let mut remarks = Vec::new();
     if let Some(time) = filter.changed.as_ref().and_then(|changed| changed.get(hit.note.path())) {
@@ -282,7 +284,8 @@ fn hit_remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<
     if remarks.is_empty() { None } else { Some(remarks.join(", ")) }
 }
 
-/// A hit whose only passage is the whole `found` lesson, and whose remark gives the lesson's caveat and usage.
+/// A hit whose only passage is the `found` lesson, cut at [`MAX_LESSON_CHARS`]. The hit's remark gives the lesson's
+/// caveat and usage, after its kind and title if it is not from a lessons note of the vault.
 fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
     let start = found.lesson().range.end - found.text().trim_start().len();
     let mut visible_text = found.masked_text.as_deref().unwrap_or(found.text()).trim();

@@ -35,25 +35,25 @@ fn describe_mistake(mistake: &LikelyMistake) -> String {
 /// Renders a line for each phrase of `search` that no hit contains, one for the words that no note has, and one for the
 /// notes that ignore rules exclude. Each line starts with a line break.
 pub fn render_caveats(search: &FoundNotes) -> String {
-    let query_reading = &search.results.adjustments;
+    let adjustments = &search.results.adjustments;
     let no_note = match (search.excluded, search.filter.allows_everything()) {
         (0, true) => "No note",
         (0, false) => "No note that passes the filters",
         _ => "No searched note",
     };
     let mut text = String::new();
-    for phrase in query_reading.unmatched_phrases.iter().take(MAX_PHRASES_NAMED) {
+    for phrase in adjustments.unmatched_phrases.iter().take(MAX_PHRASES_NAMED) {
         let phrase = lines::shorten(&lines::one_line(phrase), 80);
         text += &format!("\nNo hit has \"{phrase}\", so its words were tried.");
     }
-    if !query_reading.unknown_words.is_empty() {
-        let named: Vec<_> = query_reading
+    if !adjustments.unknown_words.is_empty() {
+        let named: Vec<_> = adjustments
             .unknown_words
             .iter()
             .take(MAX_WORDS_NAMED)
             .map(|word| lines::shorten(word, 40))
             .collect();
-        let more = if query_reading.unknown_words.len() > named.len() { ", and more" } else { "" };
+        let more = if adjustments.unknown_words.len() > named.len() { ", and more" } else { "" };
         text += &format!("\n{no_note} has: {}{more}.", named.join(", "));
     }
     if search.excluded > 0 {

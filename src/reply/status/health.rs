@@ -29,8 +29,8 @@ const MAX_NAMED: usize = 5;
 /// For a rough estimate of the tokens in replies.
 const CHARS_PER_TOKEN: i64 = 4;
 
-/// Renders `report` as Markdown sections. A report with findings also gets them as JSON, and a failing verdict if it
-/// lists any.
+/// Renders `report` as Markdown sections. If checks were run, the reply also has their findings as JSON, and a failing
+/// verdict if any finding is listed.
 pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
     let mut parts = vec!["# Vault Health Report".to_owned(), render_server(&report.server, audience)];
     match &report.body {
@@ -117,8 +117,8 @@ pub fn render_alert(alert: &Alert, audience: Audience) -> String {
         Alert::Detached => {
             "- Tell the user: git is on no branch, so a checkout would leave new commits behind.".to_owned()
         }
-        Alert::Outbox { late, blocker: obstacle } => {
-            let explanation = match obstacle {
+        Alert::Outbox { late, blocker } => {
+            let explanation = match blocker {
                 Some(CommitBlocker::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
                 Some(CommitBlocker::Refusal) => audience.pick(
                     " Git refused a commit; vault_commit shows why.",

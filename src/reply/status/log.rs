@@ -145,7 +145,7 @@ fn summarize_by_file(work: &SessionWork) -> Vec<FileSummary<'_>> {
     let mut index_by_path = HashMap::new();
     for change in &work.changes {
         for file in &change.files {
-            // A note whose links were only updated by a move appears in the full listing alone.
+            // A move also edits the notes that link to the moved file. Only the full listing shows those notes.
             if change.action == Action::Move && file.from.is_none() {
                 continue;
             }
@@ -191,7 +191,8 @@ fn render_line_counts(line_counts: Option<(usize, usize)>) -> String {
     }
 }
 
-/// The unified diffs of `edits`, concatenated in reverse order.
+/// The unified diffs of `edits`, last edit first. A session's edits are listed in the order of undoing them, so this
+/// restores the order in which they were made.
 fn render_patch(edits: &[NoteEdit]) -> String {
     let text_of = |note: &Option<Note>| {
         note.as_ref().map_or(String::new(), |note| lines::with_ending(&note.text(), "\n"))

@@ -48,22 +48,23 @@ impl Index {
     pub fn collection<'a>(&self, snapshot: &'a Snapshot, deadline: &Deadline) -> Result<Collection<'a>> {
         let mut segments = deadline.lock(&self.segments)?;
         let shards: Vec<_> = snapshot.layers().iter().map(|layer| &*layer.shard).collect();
+        // Close the segments whose shard has left the snapshot, or whose file was overwritten while it was mapped.
         segments.retain(|name, segment| {
             shards.iter().any(|shard| shard.name() == name) && segment.stored.blob().is_intact()
         });
         let mut missing = open_cached_segments(shards, &mut segments);
-        // Another process may be building the same segments, so the cache is looked at again after the wait.
+        // Another process may be building the same segments, so wait for its lock and then check the cache again.
         let shared_cache = missing.iter().find_map(|shard| shard.cache());
         let _build_lock = shared_cache.map(|cache| cache.wait_for_build_lock(deadline));
         missing = open_cached_segments(missing, &mut segments);
 
-        let done = AtomicUsize::new(0);
+        let built_count = AtomicUsize::new(0);
         let build_with_progress = |shard: &&Shard| {
             deadline.check()?;
             let segment = build_segment(shard)?;
             if shared_cache.is_some() {
                 deadline.report_progress(
-                    done.fetch_add(1, Ordering::Relaxed) + 1,
+                    built_count.fetch_add(1, Ordering::Relaxed) + 1,
                     missing.len(),
                     "indexing words",
                 );
@@ -100,7 +101,8 @@ fn open_cached_segments<'a>(
     shards
 }
 
-/// Builds the segment of a new shard ahead of any search.
+/// Builds and caches the segment of a new `shard`, so that the first search need not wait for it. A shard outside the
+/// shared cache is skipped. A failure is ignored, since a search builds any missing segment.
 pub fn prebuild_segment(shard: &Shard) {
     if shard.cache().is_some() {
         let _ = build_segment(shard);
@@ -171,7 +173,8 @@ impl<'a> Collection<'a> {
         })
     }
 
-    /// Calls `visit` with the number of each current note that has `term` in `zone`, and the term's count there.
+    /// Calls `visit` with the number of each note that has `term` in `zone`, and the term's count there. Outdated
+    /// records are skipped.
     pub(super) fn for_each_frequency(&self, zone: Zone, term: &str, mut visit: impl FnMut(usize, u32)) {
         let key = zone.key(term);
         for shard in &self.shards {
@@ -205,8 +208,8 @@ impl<'a> Collection<'a> {
         false
     }
 
-    /// For each of the sorted note numbers in `notes` that has `term` in `zone`, calls `visit` with its index in
-    /// `notes` and its posting.
+    /// Looks up `term` in `zone` for the note numbers in `notes`, which must be sorted. For each note that has the
+    /// term, calls `visit` with the note's index in `notes` and its posting.
     pub(super) fn for_each_posting_among(
         &self,
         zone: Zone,
@@ -216,22 +219,22 @@ impl<'a> Collection<'a> {
     ) {
         let key = zone.key(term);
         for shard in &self.shards {
-            let mut next = notes.partition_point(|note| *note < shard.first_number);
+            let mut cursor = notes.partition_point(|note| *note < shard.first_number);
             let end = notes.partition_point(|note| *note < shard.first_number + shard.layer.live.len());
-            if next == end {
+            if cursor == end {
                 continue;
             }
-            // The postings and `notes[next..end]` are both sorted, so one merge pass intersects them.
+            // The postings and `notes[cursor..end]` are both sorted, so one merge pass intersects them.
             let mut postings = shard.segment.postings(&key);
-            while next < end
+            while cursor < end
                 && let Some(posting) = postings.next()
             {
                 let number = shard.first_number + posting.record;
-                while next < end && notes[next] < number {
-                    next += 1;
+                while cursor < end && notes[cursor] < number {
+                    cursor += 1;
                 }
-                if next < end && notes[next] == number {
-                    visit(next, &posting);
+                if cursor < end && notes[cursor] == number {
+                    visit(cursor, &posting);
                 }
             }
         }

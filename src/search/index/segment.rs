@@ -180,6 +180,7 @@ impl NoteIndexer {
             name_words += self.add_text(Zone::Name, alias, language);
         }
         for (index, heading) in document.headings.iter().enumerate() {
+            // A title that repeats the file name is indexed as a label, so that the name does not count twice.
             let is_title = index == 0 && heading.level == 1 && !heading.plain.eq_ignore_ascii_case(name);
             if is_title {
                 name_words += self.add_text(Zone::Name, &heading.plain, language);
@@ -226,6 +227,7 @@ impl NoteIndexer {
         let mut words = 0;
         let mut key = String::new();
         self.analyzer.terms(text, language, |term, shape| {
+            // A word that has an accented form is indexed under both forms, at the same position.
             for form in std::iter::once(&term.text).chain(&term.accented) {
                 key.clear();
                 key.push(zone.prefix());

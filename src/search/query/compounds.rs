@@ -21,7 +21,7 @@ impl Query {
     pub fn add_compounds(&mut self, collection: &Collection) {
         let languages = Language::all()
             .filter(|language| language.forms_compounds() && collection.languages() & language.bit() != 0);
-        let mut added = Vec::new();
+        let mut variant_words = Vec::new();
         for language in languages {
             for word in self.words.iter_mut().filter(|word| word.is_typed) {
                 let mut variants = Vec::new();
@@ -38,11 +38,11 @@ impl Query {
                 let weight = COMPOUND_SHARE * word.weight;
                 word.weight -= weight;
                 for terms in variants {
-                    added.push(Word { terms, weight, is_typed: false, ..word.clone() });
+                    variant_words.push(Word { terms, weight, is_typed: false, ..word.clone() });
                 }
             }
         }
-        self.words.extend(added);
+        self.words.extend(variant_words);
     }
 }
 
@@ -62,6 +62,7 @@ fn terms_with_compounds(collection: &Collection, language: Language, word: &str)
             let stem_start = offset - compound.start;
             let bytes_before = stem_start.saturating_sub(language_prefix.len());
             let bytes_after = compound.text.len() - stem_start - stem.len();
+            // The rest of the compound is the part before the stem or, if the stem comes first, the part after it.
             let remainder = if bytes_before > 0 { bytes_before } else { bytes_after };
             if compound.text.starts_with(language_prefix) && remainder >= MIN_REMAINDER_BYTES {
                 terms.push(compound.text.to_owned());
@@ -70,6 +71,7 @@ fn terms_with_compounds(collection: &Collection, language: Language, word: &str)
     }
     terms.sort_unstable();
     terms.dedup();
+    // The lists of compounds still include those of outdated records.
     terms.retain(|term| collection.has_term(term));
     if terms.is_empty() || terms.len() > MAX_COMPOUNDS {
         return None;

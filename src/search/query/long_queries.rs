@@ -14,7 +14,7 @@ const MAX_CANDIDATES: usize = 3000;
 
 impl Query {
     /// Shortens a long query to the [`MAX_WORDS`] words with the highest tf-idf: common in the query and rare in the
-    /// notes.
+    /// notes. Shortening also drops the words that no note has. A pasted text may lose its numbers first.
     pub fn keep_distinctive_words(&mut self, collection: &Collection) {
         self.drop_incidental_numbers(collection);
         if self.words.len() <= MAX_WORDS {
@@ -31,6 +31,7 @@ impl Query {
             for term in &word.terms {
                 collection.for_each_frequency(Zone::Body, term, |_, _| matching_notes += 1.0);
             }
+            // `matching_notes` counts only bodies, but a word that occurs only in a name or a label is kept too.
             if matching_notes > 0.0 || collection.has_any_term(&word.terms, |_| true) {
                 scored_words.push((word.weight * idf(matching_notes, note_count), word));
             }

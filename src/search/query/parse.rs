@@ -96,6 +96,7 @@ impl Query {
         query.phrases = query.quoted_phrases(text);
         // Someone who pastes a text has not chosen its quotes, nor which of its identifiers matter.
         let is_pasted = query.pasted_share >= 1.0 || text.trim().contains('\n');
+        // The quotes in an error message come from the program, so they are optional too.
         query.requires_phrases = query.is_phrase || !(is_pasted || is_error_message(text));
         if !is_pasted {
             let identifiers = text.split_whitespace().filter_map(|chunk| query.identifier_words(chunk));
@@ -114,7 +115,8 @@ impl Query {
         phrases.filter(|(_, words)| !words.is_empty()).take(MAX_PHRASES).collect()
     }
 
-    /// The words to match as a phrase, if `text` is a code such as `E0502`, a path or a name from a program.
+    /// The words to match as a phrase, if `text` is an identifier: a code such as `E0502`, a path, or a name from a
+    /// program such as `retryCount`. `None` for any other text.
     fn identifier_words(&self, text: &str) -> Option<Vec<Word>> {
         let text = text.trim_matches(|c: char| !c.is_alphanumeric());
         let tokens = self.tokenize(text);
@@ -136,7 +138,8 @@ impl Query {
     fn content_words(&self, text: &str) -> Vec<Word> {
         let tokens = self.tokenize(text);
         let language = Language::detect(tokens.iter().map(|token| &token.word.folded));
-        // A character inside a pair, or a number inside a date, means nothing alone, so its position is skipped.
+        // `covered` holds the positions that a pair or a date spans. A character or number at such a position means
+        // nothing alone, so it is skipped.
         let mut covered = FxHashSet::default();
         let mut content = Vec::new();
         let mut stop_words = Vec::new();
@@ -205,7 +208,8 @@ fn is_one_quoted_phrase(text: &str) -> bool {
     inside.is_some_and(|inside| !inside.contains(QUOTES))
 }
 
-/// Estimates from the number of its content `words` how far `text` is a pasted text (1) rather than a question (0).
+/// Estimates whether `text` is a question (0), a pasted text such as an error or a report (1), or something in between.
+/// The estimate grows with the number of content `words`.
 fn estimate_pasted_share(text: &str, words: &[Word]) -> f32 {
     let typed_words = words.iter().filter(|word| word.is_typed).count() as f32;
     // One word of an unspaced script makes several pairs, so the count is capped by what the text's length allows.
@@ -245,7 +249,8 @@ fn merge_repeats(words: Vec<Word>, line_weights: &LineWeights) -> Vec<Word> {
     merged
 }
 
-/// Whether `text` starts like a program's error message, with a word such as `ERROR` or `KeyError` before a colon.
+/// Whether `text` starts like a program's error message: the word before its first `: ` is one such as `ERROR` or
+/// `KeyError`, and no quote comes before that colon.
 fn is_error_message(text: &str) -> bool {
     let opening = text.split_once(": ").map_or(String::new(), |(opening, _)| opening.to_lowercase());
     let last_word = opening.rsplit(' ').next().unwrap_or_default();
@@ -266,8 +271,8 @@ fn consecutive_words(tokens: Vec<QueryToken>) -> Vec<Word> {
     tokens.into_iter().filter(|token| token.shape.takes_position()).map(|token| token.word).collect()
 }
 
-/// The weight of a query word before repeats are counted: 1, or less for a framing word or a pair with grammatical
-/// characters. In Japanese, hiragana mostly spells grammar; in Chinese, a few characters do.
+/// The weight of a query word before repeats are counted. It is 1, or less for one of the [`FRAMING_WORDS`] and for a
+/// pair of characters that spells grammar: hiragana in Japanese, or one of a few function words in Chinese.
 fn base_weight(folded: &str, shape: WordShape) -> f32 {
     if shape == WordShape::Pair {
         let is_grammatical =

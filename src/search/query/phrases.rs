@@ -15,8 +15,8 @@ pub fn notes_with_phrase(collection: &Collection, phrase: &[Word], notes: &[usiz
     (0..notes.len()).filter(|index| has_phrase[*index]).map(|index| notes[index]).collect()
 }
 
-/// For each of the sorted `notes`, the positions in `zone` at which `phrase` starts. The first word's positions are the
-/// candidates, and each later word keeps only the candidates that it follows at the right offset.
+/// For each of the sorted `notes`, the positions in `zone` at which `phrase` starts. Every position of the first word
+/// is a possible start. A start is kept only if each later word occurs at its own offset from that start.
 fn phrase_starts(collection: &Collection, zone: Zone, phrase: &[Word], notes: &[usize]) -> Vec<Vec<u32>> {
     let mut starts = vec![Vec::new(); notes.len()];
     for (offset, word) in (0..).zip(phrase) {

@@ -74,8 +74,9 @@ impl Query {
     }
 }
 
-/// Whether a current, allowed note has `word` in exactly this spelling. The index cannot tell: its vocabulary still has
-/// the words of deleted and private notes, and another inflection of such a word may be in use.
+/// Whether the folded text or path of a current, allowed note contains `word` in this spelling. The index alone cannot
+/// tell: its vocabulary still has the words of deleted and private notes, and such a word shares its stem with other
+/// inflections that allowed notes may use.
 fn has_exact_spelling(collection: &Collection, word: &Word, is_allowed: &impl Fn(&usize) -> bool) -> bool {
     let contains_word = |text: &str| fold(text).contains(&word.folded);
     let mut is_found = false;
@@ -103,7 +104,7 @@ fn count_notes(collection: &Collection, word: &Word, is_allowed: &impl Fn(&usize
     notes
 }
 
-/// The indexed words that `word` is a plausible typo for, each after its edit distance, nearest first.
+/// The indexed words that `word` is a plausible typo for, as pairs of the edit distance and the word, nearest first.
 fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str)> {
     let max_typos = if word.chars().count() >= MIN_CHARS_FOR_TWO_TYPOS { 2 } else { 1 };
     // Comparing lengths and sets of letters is far quicker than the edit distance, and rules most words out.

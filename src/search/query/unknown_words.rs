@@ -10,7 +10,8 @@ use crate::text::is_unspaced;
 const MAX_WORDS_LOOKED_UP: usize = 100;
 
 impl Query {
-    /// The subject words of the query that no allowed note has in any form, as they were typed.
+    /// The words of the query that no allowed note has in any form, as they were typed. Words that only frame the
+    /// question, such as "mention", are not reported.
     pub fn unknown_words(&self, collection: &Collection, is_allowed: impl Fn(&usize) -> bool) -> Vec<String> {
         let is_known = |word: &Word| {
             let mut forms = self.words.iter().filter(|form| form.folded == word.folded);
@@ -21,9 +22,10 @@ impl Query {
         let subjects: Vec<_> =
             self.words.iter().filter(|word| word.is_subject()).take(MAX_WORDS_LOOKED_UP).collect();
         let mut unknown = Vec::<String>::new();
-        // Pairs of characters straddle words, so only a whole run of them can be called unknown. Any other word is a
-        // run by itself.
+        // Text without spaces, such as Chinese, is split into overlapping pairs of characters, which straddle its
+        // words. A run of pairs is therefore unknown only if all of them are. Any other word is a run by itself.
         for run in subjects.chunk_by(|first, second| are_overlapping_pairs(first, second)) {
+            // The parts of an identifier follow the whole, and are not reported again if the whole was.
             let is_already_reported = unknown.last().is_some_and(|last| last.contains(&run[0].written));
             if !is_already_reported && !run.iter().any(|word| is_known(word)) {
                 unknown.push(text_of_run(run));

@@ -125,8 +125,8 @@ fn whole_sentence(text: &str, rows: &[ArchivedPassageRow], row: usize) -> (usize
     (first, last)
 }
 
-/// If the best passage is in a short section, raises all of the section's prose so that it is shown whole. Steps and
-/// tables answer only when they are complete.
+/// If the best passage is in a short section, raises the scores of all of the section's prose so that it is shown
+/// whole. A list of steps or a table is useful only when it is complete.
 fn raise_short_section(rows: &[ArchivedPassageRow], scores: &mut [f32], best_score: f32) {
     let Some(best_row) = best_rows(scores, 1).pop() else { return };
     let top = &rows[best_row];
@@ -158,8 +158,8 @@ fn raise_opening(rows: &[ArchivedPassageRow], scores: &mut [f32], best_score: f3
     }
 }
 
-/// Lowers the scores of properties and headings. A heading with passages under it gets 0, since it is shown above them
-/// anyway.
+/// Lowers the scores of properties and headings. A heading with passages under it gets 0, since an excerpt of those
+/// passages shows the heading anyway.
 fn lower_labels(rows: &[ArchivedPassageRow], scores: &mut [f32]) {
     for (index, row) in rows.iter().enumerate() {
         if row.is_heading && rows.get(index + 1).is_some_and(|next| !next.is_heading) {

@@ -35,8 +35,8 @@ struct FeedbackPassage<'a> {
     text: &'a str,
 }
 
-/// Boosts the `candidates` that contain the terms typical of the best ones. `candidates` must be sorted best first. No
-/// new hit is added.
+/// Boosts the `candidates` that contain the terms typical of the best ones. `candidates` must be sorted best first. The
+/// boost shrinks to nothing as `pasted_share` goes from 0 (a question) to 1 (a pasted text).
 pub fn boost_similar_to_best(
     collection: &Collection,
     scorer: &Scorer,
@@ -100,7 +100,8 @@ fn term_frequencies(collection: &Collection, passages: &[FeedbackPassage]) -> Fx
     let mut analyzer = ANALYZER.lock().take().unwrap_or_default();
     let mut frequencies = FxHashMap::<Box<str>, f32>::default();
     for passage in passages {
-        // About every tenth byte begins a word that counts.
+        // The word count is estimated at one word per ten bytes. Ten words are added, so that the terms of a very short
+        // passage do not dominate.
         let smoothed_word_count = passage.text.len() as f32 / 10.0 + 10.0;
         let occurrence_weight = passage.weight / smoothed_word_count;
         let language = Language(collection.table(passage.note_number).language);
@@ -119,7 +120,7 @@ fn term_frequencies(collection: &Collection, passages: &[FeedbackPassage]) -> Fx
     frequencies
 }
 
-/// Keeps the `count` terms with the highest weights, in no particular order. Ties go by the term.
+/// Keeps the `count` terms with the highest weights, in no particular order. Ties are broken alphabetically.
 fn top_terms(mut terms: Vec<(Box<str>, f32)>, count: usize) -> Vec<(Box<str>, f32)> {
     if terms.len() > count {
         terms.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));

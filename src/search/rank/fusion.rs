@@ -39,6 +39,7 @@ const MIN_MODEL_RANGE: f32 = 0.1;
 
 /// The sorted numbers of the allowed notes that are semantically closest to the query.
 pub fn closest_notes(similarity: &Similarity, is_allowed: impl Fn(&usize) -> bool) -> Vec<usize> {
+    // The floor is the cosine that even a meaningless query reaches, so a match must exceed it.
     let floor = similarity.floor.max(MIN_FLOOR);
     let mut notes: Vec<_> = (0..similarity.best_cosines.len())
         .filter(|note| similarity.best_cosines[*note] > Some(floor))
@@ -161,8 +162,8 @@ fn feedback_direction(query_vector: &[f32], candidates: &[Candidate], note_vecto
     best_centroid.into_iter().zip(overall_centroid).map(|(best, overall)| best - overall).collect()
 }
 
-/// Blends each passage's cosine with the next passage's. Then shrinks it towards `baseline`, the cosine of unrelated
-/// text, the more the shorter the passage is, since a short passage is close to many queries.
+/// Blends each passage's cosine with the next passage's, and then moves it towards `baseline`, the cosine of unrelated
+/// text. A shorter passage is moved further, since a short passage is close to many queries.
 fn smooth_cosines(cosines: &mut [Option<f32>], rows: &[ArchivedPassageRow], baseline: f32) {
     for (index, row) in rows.iter().enumerate() {
         let next = cosines.get(index + 1).copied().flatten();
@@ -188,8 +189,8 @@ struct CosineScale {
 }
 
 impl CosineScale {
-    /// A scale from the lowest to the highest of `cosines`. `floor` is the cosine that nonsense reaches, which shows
-    /// how much of the range the model uses.
+    /// A scale from the lowest to the highest of `cosines`, widened downwards if they are close together. `floor` is
+    /// the cosine that a meaningless query reaches, so the model's useful range is from `floor` to 1.
     fn from_cosines(cosines: impl Iterator<Item = f32>, floor: f32) -> Self {
         let mut low = 1.0_f32;
         let mut high = 0.0_f32;

@@ -113,8 +113,9 @@ pub fn rank<'a>(
     SearchResults { hits: hits.collect(), total, adjustments }
 }
 
-/// Narrows `matching` to the notes that contain the query's phrases, if the query requires them. A phrase that no note
-/// contains is skipped and returned, unless it is the whole query.
+/// Narrows `matching` to the notes that contain the query's phrases, if the query requires them. Returns the phrases
+/// that none of the notes contains, which are ignored. If the whole query is one phrase, it is never ignored, so
+/// `matching` can become empty.
 fn apply_phrases(collection: &Collection, query: &Query, matching: &mut Vec<usize>) -> Vec<String> {
     let mut unmatched_phrases = Vec::new();
     for (phrase_text, phrase_words) in &query.phrases {
@@ -182,6 +183,7 @@ fn take_best(collection: &Collection, notes: &mut Vec<usize>, scores: &[f32], co
     });
     best.truncate(count);
     best.sort_unstable();
+    // The comparison with the cutoff only saves the search in `best` for most notes.
     notes.retain(|number| scores[*number] < cutoff || best.binary_search(number).is_err());
     best
 }
@@ -195,7 +197,8 @@ fn best_lesson_notes(collection: &Collection, matching: &[usize], scores: &[f32]
     notes
 }
 
-/// Scores `candidates` by their whole-note scores alone, scaled so that the best gets `ceiling`.
+/// Scores `candidates` by their whole-note scores alone, scaled so that the best gets `ceiling`. This keeps notes that
+/// are appended after the shortlist from outscoring it.
 fn score_below(ceiling: f32, candidates: &mut [Candidate], note_scores: &[f32]) {
     // This call normalizes the passage scores. The note scores that it sets are replaced below.
     combine_scores(candidates, note_scores, 0.0);
@@ -208,7 +211,8 @@ fn score_below(ceiling: f32, candidates: &mut [Candidate], note_scores: &[f32]) 
 /// Sets each candidate's score to a weighted sum of its whole-note score and its two best passage scores. Note and
 /// passage scores are first normalized, so that the best among all candidates is 1.
 fn combine_scores(candidates: &mut [Candidate], note_scores: &[f32], pasted_share: f32) {
-    // A note of many lessons is unlike a pasted text as a whole, though one of its lessons may be that very text.
+    // A pasted text may match one lesson closely and yet match a long note of lessons poorly as a whole. For such a
+    // query, the best passage therefore sets a lower bound on the note's score.
     let note_score = |candidate: &Candidate| {
         note_scores[candidate.number]
             .max(pasted_share * PASSAGE_TO_NOTE_FACTOR * candidate.best_passage_score())
@@ -299,7 +303,8 @@ fn compare_paths(collection: &Collection, first: usize, second: usize) -> Orderi
     collection.note(first).path().cmp(collection.note(second).path())
 }
 
-/// The numbers among the sorted `notes` that contain an identifier of the query exactly as it was typed.
+/// The numbers among the sorted `notes` that contain one of the query's identifiers, with its words consecutive and in
+/// order. A note appears once for each identifier that it contains.
 fn notes_with_identifiers(collection: &Collection, query: &Query, notes: &[usize]) -> Vec<usize> {
     query.identifiers.iter().flat_map(|identifier| notes_with_phrase(collection, identifier, notes)).collect()
 }

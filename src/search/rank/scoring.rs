@@ -64,6 +64,7 @@ pub struct Scorer<'a> {
 /// this, since BM25 favours a long note, which has some of any query's words. `frequency` has already been divided by
 /// the BM25 length `norm`.
 fn cosine_term_score(frequency: f32, norm: f32) -> f32 {
+    // Invert `Bm25::length_norm` to get the note's relative length. `frequency * norm` is the raw frequency.
     let relative_length = (norm - (1.0 - BODY.b)) / BODY.b;
     (1.0 + (frequency * norm).max(1.0).ln()) / (relative_length + LENGTH_SMOOTHING).sqrt()
 }
@@ -118,7 +119,7 @@ impl<'a> Scorer<'a> {
         }
         let note_idf = idf(matching_notes.len() as f32, self.note_count);
         let burstiness = self.burstiness(body_occurrences, matching_notes.len());
-        // Most words of a pasted text are incidental, so there the idf also weights the query's side.
+        // Most words of a pasted text are incidental, so for such a query the idf counts twice, to favour rare words.
         let weight = word.weight * burstiness.powf(BURSTINESS_EXPONENT) * note_idf.powf(self.pasted_share);
         for note in matching_notes {
             let frequency = std::mem::take(&mut self.frequencies[note]);
@@ -149,6 +150,7 @@ impl<'a> Scorer<'a> {
                     self.frequencies[note] += match zone {
                         Zone::Body => count as f32 / self.norms[note].body,
                         Zone::Name => NAME_WEIGHT * count as f32 / self.norms[note].name + f32::EPSILON,
+                        // A term in the labels counts once, however often it occurs there.
                         Zone::Labels => 1.0,
                     };
                 });
@@ -157,8 +159,8 @@ impl<'a> Scorer<'a> {
         (matching_notes, body_occurrences)
     }
 
-    /// How strongly a word clusters, at least 1: the number of notes that its `occurrences` would reach if they were
-    /// scattered at random (Poisson), over the number that they do reach.
+    /// How strongly a word clusters in a few notes, at least 1. It is the number of notes that would have the word if
+    /// its `occurrences` were scattered at random (Poisson), divided by the number that do have it.
     fn burstiness(&self, occurrences: u32, matching_notes: usize) -> f32 {
         let expected_notes = self.note_count * (1.0 - (-(occurrences as f32) / self.note_count).exp());
         (expected_notes.max(1.0) / matching_notes.max(1) as f32).max(1.0)
@@ -223,8 +225,9 @@ fn contributions_of(
         spread_match(rows, row, current.word_index, &mut contributions);
         if let Some(previous) = previous_match {
             let distance = current.position - previous.position;
+            let is_in_same_passage = rows[row].position <= previous.position;
             let is_close_pair = previous.word_index != current.word_index
-                && rows[row].position <= previous.position
+                && is_in_same_passage
                 && (1..=MAX_PAIR_DISTANCE_IN_PASSAGE).contains(&distance)
                 && query_position(current).abs_diff(query_position(previous)) <= MAX_PAIR_DISTANCE_IN_QUERY;
             if is_close_pair {
@@ -258,6 +261,7 @@ fn spread_match(
     }
     for (offset, share) in NEIGHBOUR_SHARES {
         let neighbour = row.wrapping_add_signed(offset);
+        // The passage after a heading has been credited above, and the one before it belongs to another section.
         let is_next_to_heading = rows[row].is_heading && offset.abs() == 1;
         if !is_next_to_heading && rows.get(neighbour).is_some_and(|neighbour| neighbour.is_prose()) {
             credit(neighbour, share);

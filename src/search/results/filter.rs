@@ -70,6 +70,7 @@ impl Filter {
             return false;
         }
         match self.allowed_parts(note) {
+            // `All` is also returned for a note without lessons, whose status and tags are still unchecked.
             AllowedParts::All => {
                 self.has_status(note) && (self.tags.is_empty() || self.has_tags(note.tags()))
             }
@@ -103,7 +104,7 @@ impl Filter {
     }
 
     /// The parts of `note` that a search may match and show. Only a condition on tags or status can exclude some
-    /// lessons of a note and keep others.
+    /// lessons of a note and keep others. A note without lessons always gives `All`, so check it with [`Self::allows`].
     pub fn allowed_parts(&self, note: Entry) -> AllowedParts {
         if self.tags.is_empty() && self.statuses.is_empty() {
             return AllowedParts::All;

@@ -10,8 +10,8 @@ use crate::text::lines;
 const OPENING_BYTES: usize = 600;
 
 impl Hit<'_> {
-    /// Attaches to each excerpt the lesson that contains it. An excerpt of a retired lesson is demoted, and the
-    /// lesson's latest successor is added with the original score, if it is in the `allowed` parts.
+    /// Attaches to each excerpt the lesson that contains it. An excerpt of a retired lesson is demoted. The lesson that
+    /// now replaces the retired one gets an excerpt with the undemoted score, if that lesson is in the `allowed` parts.
     pub(in crate::search) fn annotate_lessons(&mut self, allowed: &AllowedParts) {
         if self.excerpts.is_empty() {
             return;

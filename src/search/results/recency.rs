@@ -61,6 +61,7 @@ impl BestPassage<'_> {
                 && shared_weight >= thresholds.older_words * older_weight
                 && shared_weight >= thresholds.query_words * query_weight
         };
+        // A passage that meets only the lenient thresholds must also mention a change or closely repeat this one.
         reaches(&LENIENT) && restates(self.text, newer.text, reaches(&STRICT))
     }
 }
@@ -81,8 +82,9 @@ fn mentions_change(text: &str) -> bool {
     words.any(|word| CHANGE_WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
 }
 
-/// For each of the top hits in `ranked`, finds the newest lower-ranked hit that restates it, and moves that hit in
-/// front of it. All other hits keep their order. `is_restated_by` is called with the better-ranked hit first.
+/// Moves newer hits in front of the older hits that they restate. For each of the top hits in `ranked`, the newest
+/// lower-ranked hit that is newer and restates it is moved just before it. All other hits keep their order.
+/// `is_restated_by` is called with the better-ranked hit first.
 pub fn promote_newer<T>(
     ranked: &mut [T],
     date_of: impl Fn(&T) -> DateTime,

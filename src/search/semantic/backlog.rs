@@ -25,8 +25,8 @@ pub fn is_worth_embedding(row: &ArchivedPassageRow) -> bool {
     row.words >= 2
 }
 
-/// Embeds and stores each passage that has no vector under `model_id`, and returns how many there were. `publish` is
-/// called after batches 1, 2, 4, 8 and so on, so that searches need not wait for the rest.
+/// Embeds and stores each passage that has no vector under `model_id`, and returns how many there were. `publish` makes
+/// the vectors stored so far available to searches, and is called after batches 1, 2, 4, 8 and so on.
 pub fn embed_missing(
     embedder: &Embedder,
     cache: &Cache,
@@ -66,7 +66,8 @@ struct Backlog {
     missing: Vec<(u64, String)>,
 }
 
-/// Lists the passages of `collection` that `store` lacks, with the secrets masked that `embedder` must not get.
+/// Lists the passages of `collection` that have no vector in `store`. If `embedder` is a server, the secrets in their
+/// texts are masked as configured.
 fn find_backlog(embedder: &Embedder, store: &VectorStore, collection: &Collection) -> Backlog {
     let mut live_keys = FxHashSet::default();
     let mut missing = Vec::new();

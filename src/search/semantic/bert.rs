@@ -118,6 +118,7 @@ impl Bert {
             let (_, first_piece) = word[0];
             let is_in_vocabulary = word.len() <= MAX_PIECES_OF_KNOWN_WORD && !first_piece.contains("UNK");
             word_count += 1;
+            // A word whose first piece is not ASCII counts as known, however many pieces it has.
             if is_in_vocabulary || !first_piece.is_ascii() {
                 known_count += 1;
             }
@@ -130,7 +131,7 @@ impl Bert {
         let prompt = self.pipeline.prompt(role);
         let encode =
             |text: &&str| Ok(self.tokenizer.encode_fast(format!("{prompt}{text}"), true)?.get_ids().to_vec());
-        // The prompt encoded alone ends in a separator token, which it lacks in front of a text.
+        // Encoding the prompt alone appends a separator token, which is not there when a text follows the prompt.
         let prompt_tokens = encode(&"")?.len().saturating_sub(1);
         let skipped_tokens = if prompt.is_empty() || self.pipeline.pools_prompt { 0 } else { prompt_tokens };
         let sequences = texts.par_iter().map(encode).collect::<Result<Vec<_>, ModelError>>()?;

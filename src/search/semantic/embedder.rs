@@ -27,7 +27,7 @@ pub enum Embedder {
 #[cfg(feature = "local-embeddings")]
 impl Embedder {
     /// The folder of the local model `name`, which is either a folder's path or a model to fetch from the hub.
-    /// `previous_folder` is where the model was last time.
+    /// `previous_folder` is where the model was last time, and takes precedence over a path in `name`.
     pub fn fetch(name: &str, previous_folder: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
         let local_folder = crate::platform::files::canonical(name).ok().filter(|folder| folder.is_dir());
         match local_folder {

@@ -164,9 +164,9 @@ impl SemanticSearch {
         })
     }
 
-    /// The cosine of `query` to the stored vector of each passage in `keys`, which hold the hashes of the passages' texts.
-    /// `None` if semantic search is off or fails. Nothing is embedded but the query, and that only on this machine: the
-    /// query may be a prompt, which the user has not chosen to send anywhere else.
+    /// The cosine of `query` to the stored vector of each passage in `keys`, which are the hashes of the passages'
+    /// texts. `None` if semantic search is off, fails or cannot judge the query. Also `None` if the model runs on
+    /// another machine, since the query may be a prompt that the user has not chosen to send there.
     pub fn local_cosines(
         &self,
         cache: &Cache,
@@ -238,6 +238,7 @@ impl SemanticSearch {
         cache: &Cache,
         deadline: &Deadline,
     ) -> Result<(String, usize)> {
+        // The id and the fingerprint are filled in once the model is loaded, and the floor by `write_marker`.
         let mut marker = VectorsMarker {
             model,
             folder,
@@ -259,8 +260,8 @@ impl SemanticSearch {
         Ok((marker.model, embedded))
     }
 
-    /// Stores `marker`, which turns semantic search on for the vectors stored so far. Its floor is set to the mean of
-    /// the best cosine that each of the `nonsense_vectors` reaches.
+    /// Stores `marker`, which turns semantic search on for the vectors stored so far. The marker's floor, the cosine
+    /// below which nothing counts as a match, is set to the mean of the best cosines that the `nonsense_vectors` reach.
     fn write_marker(
         &self,
         mut marker: VectorsMarker,
@@ -393,7 +394,8 @@ impl SemanticSearch {
         }
     }
 
-    /// Logs `error` and suspends semantic search for [`RETRY_DELAY`], unless the call's own deadline has passed.
+    /// Logs a warning, remembers `error` and suspends semantic search for [`RETRY_DELAY`]. Does nothing if `deadline`
+    /// has passed, since the call may simply have run out of time.
     fn record_failure(&self, error: &Error, deadline: &Deadline) {
         if deadline.check().is_ok() {
             tracing::warn!("search by meaning failed; a health check says why");

@@ -97,8 +97,9 @@ impl ModelPipeline {
         Ok(pipeline)
     }
 
-    /// A hash of the settings that shape the vectors of `role`. It is empty if version 1, which applied only
-    /// `version_1_pooling`, made the same vectors, so that those stay valid.
+    /// A hash of the settings that shape the vectors of `role`. Vectors stored by version 1 have an empty fingerprint,
+    /// and were made with `version_1_pooling` and no prompt or output layers. The result is empty for those same
+    /// settings, so that such vectors stay valid.
     fn fingerprint_of(&self, role: TextRole, version_1_pooling: Pooling) -> String {
         let prompt = self.prompt(role);
         if prompt.is_empty() && self.poolings == [version_1_pooling] && self.layers.is_empty() {

@@ -166,6 +166,7 @@ impl VectorStore {
         let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&block).map_err(|_| store_error())?;
         let random_suffix = fastrand::u64(..) ^ u64::from(std::process::id());
         let name = format!("{}-{:016x}{VECTORS_EXTENSION}", self.model_id, random_suffix);
+        // An empty block needs no file. A blob that is not shared exists only in memory, so its vectors would be lost.
         if block.keys.is_empty() || self.cache.store(&name, &bytes)?.is_shared() {
             Ok(())
         } else {
@@ -192,7 +193,9 @@ impl VectorStore {
         Ok(())
     }
 
-    /// How many of the largest files a compaction leaves as they are, given that `live_count` vectors are in use.
+    /// How many of the largest files a compaction leaves as they are, given that `live_count` vectors are in use. It
+    /// keeps none if most vectors are dead, and all if the files are few. Otherwise it keeps just the largest file,
+    /// provided that this file holds most of the vectors.
     fn files_to_keep(&self, live_count: usize) -> usize {
         let stored_count: usize = self.files.iter().map(|(_, block)| block.keys.len()).sum();
         let is_mostly_dead = stored_count > 2 * live_count + DEAD_VECTOR_SLACK;

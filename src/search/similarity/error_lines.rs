@@ -102,7 +102,7 @@ impl ErrorLine {
         let last_clause = text.rsplit(": ").next().unwrap_or_default();
         let cause_clause = text.rsplit(": ").find(|clause| mentions_error(clause)).unwrap_or_default();
         let mut codes = error_codes(text);
-        // A ticket's number looks like `ORA-00942` too, but no message follows it.
+        // A ticket number looks like the code `ORA-00942`, so a code with a hyphen counts only if a colon follows it.
         codes.retain(|code| !code.contains('-') || text.contains(&format!("{code}:")));
         Self {
             text: text.to_owned(),
@@ -176,8 +176,8 @@ impl ErrorLines {
             && words_of(&error).iter().any(|word| self.is_distinctive(word))
     }
 
-    /// The hashes of the codes and the distinctive word pairs in the error lines. Only a text whose [`signature_of`] has
-    /// one of them can describe the error.
+    /// The hashes of the codes and the distinctive word pairs in the error lines. This is a quick prefilter: a text can
+    /// describe the error only if [`signature_of`] gives one of these hashes for it.
     pub fn signature(&self) -> FxHashSet<u32> {
         let mut hashes = FxHashSet::default();
         for line in &self.lines {
@@ -221,11 +221,13 @@ impl ErrorLines {
         if line.codes.iter().any(|code| text.codes.contains(code)) {
             return mentions_error(&line.text);
         }
+        // A different code of the same family names a different error, however alike the wording is.
         if line.codes.iter().any(|code| text.codes.iter().any(|other| are_same_family(code, other))) {
             return false;
         }
         let distinctive_shared = shared_words.iter().filter(|word| self.is_distinctive(word)).count();
-        // One opening, such as a database's address, can precede several causes, so the cause must match too.
+        // Errors with different causes can begin alike, as with a database's address, so the clause that states the
+        // cause must match too.
         let shares_cause = line.cause_clause.len() < MIN_CAUSE_WORDS
             || line.cause_clause.windows(2).any(|bigram| text.bigrams.contains(bigram));
         if shared_words.len() >= MIN_WORDS && distinctive_shared >= MIN_DISTINCTIVE_WORDS && shares_cause {
@@ -283,6 +285,7 @@ fn is_numbered_code(word: &str) -> bool {
     let prefix = word.trim_end_matches(|c: char| !c.is_ascii_uppercase());
     (3..=6).contains(&digits)
         && (1..=4).contains(&capitals)
+        // At most one byte, the separator, is neither a digit nor a capital.
         && digits + capitals + 1 >= word.len()
         && word.ends_with(|c: char| c.is_ascii_digit())
         && !word.contains(|c: char| c.is_lowercase())

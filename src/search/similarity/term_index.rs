@@ -154,8 +154,10 @@ impl TermIndex {
             let term_weight = self.term_weight(term, postings.len());
             let prompt_weight = frequency_weight(prompt_counts[&id]) * term_weight;
             prompt_square_sum += prompt_weight.powi(2);
-            let opening_count = postings.iter().filter(|posting| posting.count_in_opening > 0).count() as f32;
-            let bm25_idf = smoothed_idf(opening_count) / smoothed_idf(1.0);
+            let openings_with_term =
+                postings.iter().filter(|posting| posting.count_in_opening > 0).count() as f32;
+            // The idf is scaled so that a term which only one opening has gets 1.
+            let bm25_idf = smoothed_idf(openings_with_term) / smoothed_idf(1.0);
             let bm25_weight = if term.is_everyday { BM25_EVERYDAY_WEIGHT * bm25_idf } else { bm25_idf };
             for posting in postings {
                 let relative_length = self.opening_lengths[posting.text as usize] / mean_opening_length;
@@ -188,7 +190,8 @@ impl TermIndex {
         &self.postings[start as usize..self.terms[position].1 as usize]
     }
 
-    /// The idf of a `term` that `text_count` of the texts have, lowered for an everyday word.
+    /// The idf of a `term` that `text_count` of the texts have. It is lowered for an everyday word, which nearly every
+    /// text about code has.
     fn term_weight(&self, term: &KnownTerm, text_count: usize) -> f32 {
         let idf = ((self.norms.len() as f32 + IDF_SMOOTHING_TEXTS) / (text_count as f32 + 1.0)).ln();
         if term.is_everyday { EVERYDAY_WEIGHT * idf } else { idf }
@@ -200,8 +203,8 @@ fn frequency_weight(count: u16) -> f32 {
     1.0 + f32::from(count).ln()
 }
 
-/// The spellings of the `shared_terms`, highest weight first, without everyday words and single characters. Of the terms
-/// that the text has only in its setting, just the first is kept.
+/// The spellings of the `shared_terms`, highest weight first, without everyday words and single characters. Of the
+/// terms that occur only in [`ComparedText::setting`], which says where something happened, just the first is kept.
 fn distinctive_words(mut shared_terms: Vec<SharedTerm>) -> Vec<String> {
     shared_terms.sort_by(|a, b| b.product.total_cmp(&a.product));
     let mut spellings = Vec::new();

@@ -88,7 +88,8 @@ pub fn earlier_duplicates(
     let mut duplicates = Vec::new();
     for (index, terms) in term_sets.iter().enumerate() {
         deadline.check()?;
-        // Prefix filter: a near-duplicate lacks at most k of the terms, so it has one of the k + 1 rarest.
+        // A near-duplicate lacks at most `max_missing` of this text's terms, so it has one of the `max_missing + 1`
+        // rarest. Only the texts that have one of those terms are compared.
         let min_shared = (terms.len() as f32 * min_similarity / (2.0 - min_similarity)) as usize;
         let max_missing = terms.len() - min_shared;
         let mut posting_lists: Vec<_> = terms.iter().map(|term| &texts_by_term[&**term]).collect();

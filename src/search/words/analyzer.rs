@@ -55,13 +55,13 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str, WordShape)) {
     split_prose(rest, visit);
 }
 
-/// The range of the first run of base64 in `text`, such as an inline image. Split at its changes of case, each megabyte
-/// of base64 would make a few hundred thousand words that nobody searches for.
+/// The range of the first run of base64 in `text`, such as an inline image. If it were split like a camelCase
+/// identifier, each megabyte of base64 would make a few hundred thousand words that nobody searches for.
 fn find_base64(text: &str) -> Option<Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let mut start = 0;
     for run in text.as_bytes().split(|byte| !is_base64(byte)) {
-        // Random letters are about two fifths upper case, which no path or identifier of this length is.
+        // About two fifths of base64 is upper case and as much is lower case, unlike a long path or identifier.
         let is_over_a_quarter =
             |has_case: fn(&u8) -> bool| 4 * run.iter().filter(|byte| has_case(byte)).count() > run.len();
         if run.len() >= MIN_BASE64_BYTES
@@ -131,7 +131,7 @@ fn split_unspaced(run: &str, visit: &mut impl FnMut(&str, WordShape)) {
 fn split_identifier(identifier: &str, visit: &mut impl FnMut(&str, WordShape)) {
     let identifier = &identifier[..identifier.floor_char_boundary(MAX_WORD_BYTES)];
     let bytes = identifier.as_bytes();
-    let part_ends = (1..bytes.len()).filter(|at| starts_part(bytes, *at)).chain([bytes.len()]);
+    let part_ends = (1..bytes.len()).filter(|offset| starts_part(bytes, *offset)).chain([bytes.len()]);
     let mut start = 0;
     for end in part_ends {
         let is_first_of_several = start == 0 && end < bytes.len();
@@ -146,12 +146,13 @@ fn split_identifier(identifier: &str, visit: &mut impl FnMut(&str, WordShape)) {
     }
 }
 
-/// Whether a new part of `identifier` starts at the offset `at`, which must not be 0.
+/// Whether a new part of `identifier` starts at `offset`: after an underscore, or at the capital that begins a
+/// camelCase word. `offset` must not be 0.
 #[inline]
-fn starts_part(identifier: &[u8], at: usize) -> bool {
-    let previous = identifier[at - 1];
-    let current = identifier[at];
-    let rest = &identifier[at + 1..];
+fn starts_part(identifier: &[u8], offset: usize) -> bool {
+    let previous = identifier[offset - 1];
+    let current = identifier[offset];
+    let rest = &identifier[offset + 1..];
     // `HTTPServer` has two parts, but `URLs` has one.
     let follows_acronym =
         previous.is_ascii_uppercase() && rest.first().is_some_and(u8::is_ascii_lowercase) && rest != b"s";

@@ -49,8 +49,8 @@ pub fn fold(word: &str) -> String {
     folded
 }
 
-/// An extra term, `=` and the lower-case word, that keeps the accents of a short Latin `word`. `None` for any other
-/// word. In Vietnamese, the accents are what tells most words apart.
+/// An extra term that keeps the accents of a short, accented Latin `word`: `=` followed by the word in lower case.
+/// `None` for any other word. Folding removes accents, but in Vietnamese they are what tells most words apart.
 pub fn accented_term(word: &str, folded: &str) -> Option<String> {
     let is_accented_latin = !word.is_ascii() && folded.is_ascii();
     if !is_accented_latin || folded.len() > MAX_SYLLABLE_BYTES {

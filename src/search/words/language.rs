@@ -62,7 +62,8 @@ impl Language {
         (0..LATIN_LANGUAGES.len() as u8).map(Self)
     }
 
-    /// The language with the most stop words among the folded `words`. English, unless another language clearly wins.
+    /// The language with the most stop words among the folded `words`, or English if no language has at least
+    /// [`MIN_STOP_WORDS_TO_DETECT`]. One-letter words and words in non-Latin scripts are not counted.
     pub fn detect(words: impl Iterator<Item = impl AsRef<str>>) -> Self {
         let mut counts = [0_usize; LATIN_LANGUAGES.len()];
         for word in words {

@@ -30,11 +30,13 @@ pub fn token_at(text: &str, start: usize, end: usize) -> Option<(Punctuated, Ran
     if !after.starts_with(['+', '#', '-', '.']) {
         return None;
     }
+    // A single letter can begin a name such as `C++` or `C#`.
     if word.len() == 1 && word.starts_with(|c: char| c.is_ascii_alphabetic()) {
         let suffix = ["++", "#"].into_iter().find(|suffix| after.starts_with(suffix))?;
         let letter_follows = after[suffix.len()..].starts_with(char::is_alphabetic);
         return if letter_follows { None } else { Some((Punctuated::Name, start..end + suffix.len())) };
     }
+    // A number can begin a date or a version. The `v` of `v2.9` is left out of the token.
     let digits = word.trim_start_matches('v');
     if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;

@@ -40,7 +40,7 @@ pub fn compact(mut snapshot: Snapshot, root: &Path, prepare: Prepare) -> Result<
         Ok(None) => return Ok(None),
         lock => lock,
     };
-    let CachedShards { names, mut shards } = shard::load(&cache, snapshot.shards());
+    let CachedShards { names: cached_names, mut shards } = shard::load(&cache, snapshot.shards());
     let in_memory_shards = snapshot.shards().filter(|shard| !shard.is_overlay() && shard.cache().is_none());
     shards.extend(in_memory_shards.cloned());
     switch_to_shards(&mut snapshot, root, &shards);
@@ -55,14 +55,14 @@ pub fn compact(mut snapshot: Snapshot, root: &Path, prepare: Prepare) -> Result<
     }
 
     let obsolete_names: Vec<_> =
-        names.iter().filter(|name| !shards.iter().any(|shard| shard.name() == *name)).collect();
+        cached_names.iter().filter(|name| !shards.iter().any(|shard| shard.name() == *name)).collect();
     cache.remove_where(|file| obsolete_names.iter().any(|name| file.starts_with(*name)));
     let attachments = snapshot.entries().filter(|entry| !is_note_name(entry.path()));
     pdf_texts::prune(&cache, attachments.map(Entry::stamp));
     Ok(Some(shards))
 }
 
-/// Whether the layer's current records fill at least half of its shard, and are more than a small shard's worth.
+/// Whether the layer's current records fill at least half of its shard, and amount to at least [`SMALL_SHARD_BYTES`].
 fn is_dense(layer: &Layer) -> bool {
     let shard_bytes = layer.shard.blob().len() as u64;
     live_bytes(layer) >= SMALL_SHARD_BYTES.max(shard_bytes / 2)

@@ -87,8 +87,8 @@ impl Catalog {
         })
     }
 
-    /// The cache of `vault`. A process migrates the caches of earlier versions only once, since such a version may
-    /// still be running and filling its folder again.
+    /// The cache of `vault`, opened on first use and then remembered. Opening migrates the caches of earlier versions,
+    /// which must not be repeated, since such a version may still be running and filling its folder again.
     pub fn cache(&self, vault: &Vault) -> Cache {
         let mut opened = self.cache.lock();
         opened.take_if(|(root, _)| root != vault.root());
@@ -124,6 +124,7 @@ impl Catalog {
         });
         current.update_rules(rule_files, &vault.private_rules);
         let mut is_compaction_due = current.refresh(vault, deadline)?;
+        // The refresh may have queued PDFs. A second refresh adds those whose text is ready after a short wait.
         if current.pdfs.wait_briefly(deadline) {
             is_compaction_due |= current.refresh(vault, deadline)?;
         }
@@ -134,7 +135,7 @@ impl Catalog {
     }
 
     /// A snapshot for a caller that can do without one, or `None` if the refresh fails or takes longer than `timeout`.
-    /// A refresh that times out continues in the background.
+    /// A refresh that times out continues in the background. Without a watcher, the snapshot may be stale.
     pub fn snapshot_within(self: &Arc<Self>, vault: &Vault, timeout: Duration) -> Option<Arc<Snapshot>> {
         // Without a watcher, a refresh lists the whole vault and would take too long.
         if let Some(snapshot) = self.last_unwatched_snapshot(vault) {
@@ -263,6 +264,7 @@ impl CurrentVault {
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let unparsed = snapshot.apply_listing(&self.root, &paths, files);
         let has_unused_shards = add_records(snapshot, &self.root, &self.pdfs, unparsed, deadline)?;
+        // Purging private text deletes whole shards, so the other notes in them must be parsed again.
         if !private_stamps.is_empty() {
             let without_record = purge::purge(snapshot, &self.private, &private_stamps);
             if !without_record.is_empty() {
@@ -341,9 +343,10 @@ fn add_shared_shards(
     Ok(())
 }
 
-/// Whether the `unparsed` notes go in shared shards: if they are the snapshot's first, or too many for the overlay.
+/// Whether the `unparsed` notes go in shared shards instead of this process's overlay. They do if the snapshot has no
+/// notes yet, or if they are too many or too large for the overlay.
 fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[ListedFile]) -> bool {
     let bytes: u64 = unparsed.iter().map(|file| file.stamp.size).sum();
-    let is_first = snapshot.layers().is_empty() && !unparsed.is_empty();
-    is_first || unparsed.len() > MAX_OVERLAY_NOTES || bytes > MAX_OVERLAY_BYTES
+    let is_first_load = snapshot.layers().is_empty() && !unparsed.is_empty();
+    is_first_load || unparsed.len() > MAX_OVERLAY_NOTES || bytes > MAX_OVERLAY_BYTES
 }

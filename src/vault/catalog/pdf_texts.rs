@@ -140,6 +140,7 @@ impl PdfQueue {
                     lock => break lock,
                 }
             };
+            // Only the caching matters here. The catalog reads the text, or meets the error, when it parses the PDF.
             let _ = text_of(cache, &root.join(&file.path), &Deadline::none());
             let mut state = self.0.lock();
             state.attempted.insert(name_in_cache(file.stamp));

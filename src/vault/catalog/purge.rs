@@ -12,9 +12,9 @@ use crate::platform::files::Stamp;
 use crate::vault::PrivateRules;
 use crate::vault::derived::DerivedValues;
 
-/// Deletes the cached PDF texts and derived values of the private files, and every shard that has a record of a private note. Returns the
-/// other current notes of those shards, which need a new record. `private_stamps` identify the private files, so that a
-/// record under a former path is found too.
+/// Deletes the cached PDF texts and derived values of the private files, and every shard that has a record of a private
+/// note. Returns the other current notes of those shards, which need a new record. `private_stamps` identify the
+/// private files, so that a record under a former path is found too.
 pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[Stamp]) -> Vec<ListedFile> {
     let cache = snapshot.cache().clone();
     pdf_texts::remove(&cache, private_stamps);
@@ -22,7 +22,8 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[St
     derived_values.remove_outdated();
     derived_values.remove_if_private_files_differ(private_stamps);
     let mut shards = shard::load(&cache, snapshot.shards()).shards;
-    // Another process may have deleted a shard already, and this process would still write that shard's word index.
+    // Shards that this process uses are checked even if another process has deleted them from the cache. Otherwise this
+    // process could still write their word index, with the private words, to the cache.
     let not_in_cache: Vec<_> = snapshot
         .shards()
         .filter(|in_use| !shards.iter().any(|cached| cached.name() == in_use.name()))
@@ -39,8 +40,9 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[St
     snapshot.remove_shards(&names)
 }
 
-/// The names of the `shards` that have an outdated record of a private note. A note is private if `rules` cover its
-/// path, or if any of its records has the stamp of a private file.
+/// The names of the `shards` that have a record of a private note. Only outdated records are checked, since the
+/// snapshot uses no record of a private file. A note is private if `rules` cover its path, or if any of its records has
+/// the stamp of a private file.
 fn shards_with_private_records(
     snapshot: &Snapshot,
     shards: &[Arc<Shard>],

@@ -106,8 +106,9 @@ impl NoteRecord {
         (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
     }
 
-    /// Parses `text`, the text of the note at `path`, into a record without a path or a stamp, and returns both. If `text` is an error or the parser
-    /// panics, the record is marked unreadable and the text is empty.
+    /// Parses `text`, the text of the note at `path`, and returns the record and the text. The caller fills in the
+    /// record's path and stamp. If `text` is an error or the parser panics, the record is marked unreadable and the
+    /// text is empty.
     fn from_text(path: &str, text: Result<String>) -> (Self, String) {
         let text = match text {
             Ok(text) => text,
@@ -119,7 +120,8 @@ impl NoteRecord {
         }
     }
 
-    /// Parses `text`, or only its start if it is very dense, in which case the record gets a problem that says so.
+    /// Parses `text`. If it has too many lines, links and table cells, only its start is parsed, and the record gets a
+    /// problem that says so.
     fn parse(path: &str, text: &str) -> Self {
         let parsed_length = indexed_part(text).len();
         let mut document = Document::parse(&text[..parsed_length]);
@@ -339,8 +341,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Whether this record still describes the file, which has `stamp` now. If the record's stamp was not settled, the
-    /// file is read and its text compared.
+    /// Whether this record still describes the file, which has `stamp` now. If the record was made just after a change,
+    /// a second change could have kept the stamp, so the file is read and its text compared.
     pub(super) fn is_current(self, root: &Path, stamp: Stamp) -> bool {
         if self.record.stamp != stamp {
             return false;

@@ -25,7 +25,8 @@ impl Vault {
         // The catalog keeps the thread pool busy meanwhile, so the notes are read on this thread.
         let parsed: Vec<_> = notes.iter().map(|note| metadata_if_relevant(note, path, deadline)).collect();
         let position = notes.iter().position(|note| note.as_str() == path.as_str())?;
-        let own_word = parsed[position].as_ref()?.note_status.word.as_deref().and_then(retiring_word);
+        let own_retiring_word =
+            parsed[position].as_ref()?.note_status.word.as_deref().and_then(retiring_word);
 
         let mut claims = Vec::new();
         let mut paths_and_ids = Vec::new();
@@ -37,7 +38,8 @@ impl Vault {
             }
             paths_and_ids.push((note.as_str(), id));
         }
-        Successions::from_claims(claims, paths_and_ids.into_iter()).retirement_at(path.as_str(), own_word)
+        Successions::from_claims(claims, paths_and_ids.into_iter())
+            .retirement_at(path.as_str(), own_retiring_word)
     }
 }
 

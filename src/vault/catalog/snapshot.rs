@@ -226,8 +226,8 @@ impl Snapshot {
         }
     }
 
-    /// Uses records from the cache's shards for the `unparsed` files that have a current one, and removes those files
-    /// from `unparsed`. Returns whether the cache has shards that this snapshot does not use.
+    /// Looks in the cache's shards for a current record of each `unparsed` file. A file that has one uses it, and is
+    /// removed from `unparsed`. Returns whether the cache has shards that this snapshot does not use.
     pub(super) fn adopt_shared(&mut self, root: &Path, unparsed: &mut Vec<ListedFile>) -> bool {
         let cached = shard::load(&self.cache, self.shards());
         self.adopt(root, &cached.shards, unparsed);
@@ -237,9 +237,10 @@ impl Snapshot {
         !cached.names.iter().all(is_used)
     }
 
-    /// Uses records from `shards` for the `files` that have a current one there, and removes those from `files`.
+    /// Looks in `shards` for a current record of each of `files`. A file that has one uses it, and is removed from
+    /// `files`.
     pub(super) fn adopt(&mut self, root: &Path, shards: &[Arc<Shard>], files: &mut Vec<ListedFile>) {
-        // A file's record nearly always follows the previous file's in the same shard, so that one is tried first.
+        // A file's record nearly always comes right after the previous file's record, so that position is tried first.
         let mut predicted: Option<(&Arc<Shard>, usize)> = None;
         files.retain(|file| {
             let is_current_record = |(shard, index): &(&Arc<Shard>, usize)| {

@@ -77,6 +77,7 @@ impl Successions {
         let names = claims.iter().flat_map(|note| note.supersedes.iter().copied().chain(note.successor));
         let finder = NoteFinder::new(notes, names);
 
+        // The first loop records what the new notes claim, and the second overrides that with what the old notes say.
         let mut successions = HashMap::new();
         for note in &claims {
             if note.statuses.iter().any(|status| NOT_IN_FORCE.contains(status)) {
@@ -92,6 +93,7 @@ impl Successions {
             let claimant = successions.remove(note.path).map(|claim| claim.successor);
             let successor = match finder.find(note.path, name) {
                 Some(path) => path.to_owned(),
+                // The name matches no note, so a note that claims to replace this one is the better answer.
                 None => claimant.unwrap_or_else(|| name.to_owned()),
             };
             successions.insert(note.path.to_owned(), Succession { successor, is_claimed: false });
@@ -153,7 +155,8 @@ impl Successions {
         if self.0.is_empty() {
             return;
         }
-        // A sort key is a rank, and then the reversed number of steps from the note at that rank.
+        // A successor takes the rank of the best-ranked note that it replaces. Among equal ranks, the note that is the
+        // most steps along the chain comes first.
         let mut promoted_keys = HashMap::new();
         for (rank, item) in ranked.iter().enumerate() {
             for (steps, successor) in (1..).zip(self.chain_from(path_of(item))) {
@@ -229,8 +232,8 @@ impl<'a> NoteFinder<'a> {
         Self { names: LinkNames::new(paths.into_iter()), by_id, by_number }
     }
 
-    /// The path of the note that `name` means in the note at `source`: as a link, else as a sibling's unique ADR
-    /// number, else as a unique id. `None` if that is no note or `source` itself.
+    /// The path of the note that `name` means in the note at `source`: as a link, else as the unique ADR number in the
+    /// same folder, else as a unique id. `None` if no note matches, or if the match is `source` itself.
     fn find(&self, source: &'a str, name: &str) -> Option<&'a str> {
         let by_number = || only_path(self.by_number.get(&(folder_of(source), adr_number(name)?))?);
         let by_id = || only_path(self.by_id.get(&fold_name(name))?);

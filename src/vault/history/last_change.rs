@@ -47,7 +47,8 @@ struct NoteTrail {
 
 impl VisibleHistory<'_> {
     /// The last change of `session` to the note at `note_path`; `None` if there is none, or its text is private now. An
-    /// edit takes precedence over the session's later moves, since undoing their link rewrites would break the links.
+    /// edit is returned even if the session moved notes later, since undoing only a move's link rewrites would break
+    /// those links.
     pub fn last_change_by(&mut self, session: &str, note_path: &NotePath) -> Result<Option<SessionChange>> {
         let path = note_path.as_str();
         let current = self.note_on_disk(path);
@@ -69,8 +70,8 @@ impl VisibleHistory<'_> {
         Ok(last_change)
     }
 
-    /// The commit off the branch with the newest change by `session` that the note at `path` still shows. Only changes
-    /// after the time `since` count, and only if none of `branch_commits` names them.
+    /// Among the commits that have left the branch, the one with the newest change by `session` that the note at `path`
+    /// still shows. A change counts only if it is later than the time `since` and missing from `branch_commits`.
     fn newest_dropped_commit(
         &self,
         branch_commits: &[LoggedCommit],
@@ -122,7 +123,8 @@ impl VisibleHistory<'_> {
                 let is_by_session = change.author.session == session;
                 for note_change in change.notes.iter().rev() {
                     if note_change.path != trail.path {
-                        // A note that was moved away from this path is another note, so the trail ends here.
+                        // Older changes at this path belong to the note that was moved away, so the walk ends. It goes
+                        // on only if no note is there now and another session made the move.
                         let vacated_path = note_change.from.as_ref() == Some(&trail.path);
                         if vacated_path && (note_exists || is_by_session) {
                             return Ok(trail.session_move);
@@ -140,8 +142,9 @@ impl VisibleHistory<'_> {
         Ok(trail.session_move)
     }
 
-    /// The author of the latest tool change that left exactly the text `note` at `path`, where `None` is a deleted
-    /// note. It is looked for among the uncommitted changes and `committed_changes`, those of the note's last commit.
+    /// The author of the latest tool change that left exactly the text `note` at `path`; a `note` of `None` means a
+    /// deletion. The search covers the uncommitted changes and `committed_changes`, which are those of the note's last
+    /// commit.
     pub fn author_of(
         &mut self,
         path: &str,
@@ -207,8 +210,8 @@ impl NoteTrail {
         }
     }
 
-    /// Steps back over `note_change`, the part of the move `change` that renamed this note or rewrote its links.
-    /// The first such move that `is_by_session` is remembered as the session's newest.
+    /// Steps back over `note_change`, in which the move `change` renamed this note or rewrote its links. The walk goes
+    /// newest first, so the first move with `is_by_session` is remembered as the session's newest.
     fn follow_tool_move(&mut self, change: &Attribution, note_change: &NoteChange, is_by_session: bool) {
         if is_by_session && self.session_move.is_none() {
             let move_of_this_note = change.moves().find(|(_, to)| *to == self.path);

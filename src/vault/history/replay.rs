@@ -108,7 +108,7 @@ impl VisibleHistory<'_> {
             if !with_edits {
                 continue;
             }
-            // The earlier state of a file that has appeared must not be revealed.
+            // `Appeared` marks a file that came from a private or hidden place, so its earlier text must not be read.
             if file.kind == FileChangeKind::Appeared {
                 replayed.lost_paths.push(file.path.clone());
                 continue;
@@ -212,6 +212,7 @@ impl CommitReplay<'_> {
         let mut candidates = self.displaced_since(time, path, after.as_ref(), 1);
         candidates.extend(self.versions_in_parent(path)?);
         let mut before = self.find_state_before(index, change, after.as_ref(), &candidates);
+        // Only now are the candidates added that are slower to find.
         if before.is_none() {
             candidates.extend(self.displaced_since(time, path, after.as_ref(), VERSIONS_SEARCHED));
             candidates.extend(self.more_candidates(change)?);
@@ -231,8 +232,9 @@ impl CommitReplay<'_> {
         Ok(None)
     }
 
-    /// For an edit that its own commit does not show: finds another state of the note that does, and returns that state
-    /// with and without the edit. A missing note is tried first, then each of `candidates`, then the note on disk.
+    /// Finds a version of the note that contains the edit `change`, for when the edit's own commit does not. Returns
+    /// that version with and without the edit. The versions tried are a missing note (which fits a deletion), each of
+    /// `candidates`, and the note on disk.
     fn find_edit_in_other_version(&self, change: &NoteChange, candidates: &[Note]) -> Option<NoteEdit> {
         let on_disk = self.history.note_on_disk(&change.path);
         let existing_versions = candidates.iter().chain(&on_disk).map(Some);
@@ -244,9 +246,9 @@ impl CommitReplay<'_> {
         None
     }
 
-    /// The state of the note before the edit `change` of the commit's change at `index`, given the note
-    /// `after` it and other versions as `candidates`. If that is unknown, the state before a whole run of
-    /// edits that ends with this one.
+    /// The note as it was before `change`, an edit within the commit's change at `index`. `after` is the note after the
+    /// edit, and `candidates` are other versions of it. If that state cannot be found, this falls back to the state
+    /// before the consecutive edits that end with this one.
     fn find_state_before(
         &mut self,
         index: usize,
@@ -258,10 +260,10 @@ impl CommitReplay<'_> {
             .or_else(|| self.undo_run_of_edits(index, &change.path, after, candidates))
     }
 
-    /// Walks back from the commit's change at `last_index` through consecutive edits to `path`, until the
-    /// state before one of them is among `candidates`. Returns that state, and marks all those edits as
-    /// undone. This is needed because text that a session wrote and changed again before a commit is in no
-    /// commit, but the text before all of that is.
+    /// Walks back from the commit's change at `last_index` through consecutive edits to `path`, until the state before
+    /// one of them is among `candidates`. Returns that state, and marks all those edits as undone. This is needed when
+    /// a session changed a note several times before a commit: git then has the text before the first edit, but none of
+    /// the texts in between.
     fn undo_run_of_edits(
         &mut self,
         last_index: usize,
@@ -349,8 +351,8 @@ impl CommitReplay<'_> {
     }
 }
 
-/// The state of the note `after` with the edit `footprint` undone. `None` if `after` does not contain the edit, or
-/// none of the other versions in `candidates` has the lines that the edit removed.
+/// The note `after` with the edit `footprint` undone; `Some(None)` if the edit created the note. `None` if `after` does
+/// not contain the edit, or none of the other versions in `candidates` has the lines that the edit removed.
 fn state_without_edit(footprint: &Footprint, after: Option<&Note>, candidates: &[Note]) -> Option<NoteState> {
     let is_as_edit_left_it = after.map(fingerprint_of) == footprint.after;
     if is_as_edit_left_it && let Some(before) = find_by_fingerprint(footprint.before, candidates) {

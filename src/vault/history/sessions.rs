@@ -51,8 +51,9 @@ impl VisibleHistory<'_> {
         self.commits_back_to_target(&RevertTarget::Session(session.to_owned()), uncommitted, &session_commits)
     }
 
-    /// Returns `uncommitted`, and then the screened commits from the present back to the first change of `target`.
-    /// If `target` is a session, `session_commits` must have every commit that names one of its changes, newest first.
+    /// Returns `uncommitted`, and then the commits from the present back to the first change of `target`, all without
+    /// their private parts. If `target` is a session, `session_commits` must have every commit that names one of its
+    /// changes, newest first.
     fn commits_back_to_target(
         &mut self,
         target: &RevertTarget,
@@ -92,7 +93,8 @@ impl VisibleHistory<'_> {
         Ok(())
     }
 
-    /// The unscreened commits that name a change of any session whose id starts with `id_prefix`, newest first.
+    /// The commits that name a change of any session whose id starts with `id_prefix`, newest first. Their private
+    /// parts are not removed.
     fn commits_of_sessions(&self, id_prefix: &str) -> Result<Vec<LoggedCommit>> {
         let Some(repo) = self.repo else { return Ok(Vec::new()) };
         repo.commits_of_sessions(id_prefix, self.deadline)
@@ -106,8 +108,8 @@ impl VisibleHistory<'_> {
         Ok(commits)
     }
 
-    /// The journal's changes that no commit names yet, as a screened pseudo-commit. Its id is empty, and
-    /// its parent is the current commit.
+    /// The journal's changes that no commit names yet, without private ones, in the form of a commit. This
+    /// pseudo-commit has an empty id, and the current commit as its parent.
     pub(super) fn uncommitted_changes(&mut self) -> Result<LoggedCommit> {
         let mut commit = LoggedCommit::default();
         if let Some(head) = self.head() {
@@ -166,7 +168,7 @@ impl VisibleHistory<'_> {
 
     /// The ids of the sessions with a visible change in the latest commits, newest first.
     fn recent_sessions(&self) -> Result<Vec<String>> {
-        // A walk must be given newer commits first, so this starts a new one.
+        // A `VisibleHistory` must see commits newest first, and `self` may be past them, so a new one is used.
         let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
         let mut sessions = Vec::new();
         for commit in history.commits_in_folder("", COMMITS_FOR_SUGGESTIONS)? {
@@ -201,8 +203,8 @@ impl RevertTarget {
         }
     }
 
-    /// Whether `commit` has anything that belongs to this target: a named change, or, if the whole commit
-    /// is targeted, a file or a merge.
+    /// Whether `commit` has anything that belongs to this target. A change in its trailers counts if the target
+    /// includes it. If the target is the whole commit, any changed file counts too, and so does being a merge.
     fn has_changes_in(&self, commit: &LoggedCommit) -> bool {
         commit.attributions.iter().any(|change| self.includes(commit, change))
             || (self.includes_whole_commit(commit) && (!commit.files.is_empty() || commit.parents.len() > 1))
@@ -211,8 +213,8 @@ impl RevertTarget {
 
 /// Whether `change` was still uncommitted when the revert that ends `commit` ran, and so was swept into that commit.
 ///
-/// That happens if the revert undoes `change` or touches one of its notes. Such a commit counts as the revert only, so that
-/// undoing the commit restores the notes to their state just before the revert.
+/// That happens if the revert undoes `change` or touches one of its notes. Such a commit counts as the revert only, so
+/// that undoing the commit restores the notes to their state just before the revert.
 fn is_bundled_with_revert(commit: &LoggedCommit, change: &Attribution) -> bool {
     let Some(revert) = commit.attributions.last().filter(|last| last.action == Action::Revert) else {
         return false;

@@ -151,7 +151,7 @@ impl Timeline<'_> {
             }
             let is_append_marker = displaced.is_append_marker();
             versions.push(Version::Displaced(displaced));
-            // The text before an append cannot be recovered once the start of the note has been edited by hand.
+            // A marker whose text cannot be recovered, as after a hand edit to the start of the note, is left out.
             if is_append_marker && self.read_oldest(&versions)?.is_none() {
                 versions.pop();
             }
@@ -222,7 +222,7 @@ impl Timeline<'_> {
                 Err(no_version_error(format!("it was deleted on {}", date_of(version))))
             }
             Version::Commit(_) => Ok(Some(version.name())),
-            // This text had been displaced by then, so the next newer version was the current one.
+            // This text had been replaced by then, so the next newer version was current, or else the note on disk.
             Version::Displaced(_) | Version::Dropped(_) => Ok(versions[..position].last().map(Version::name)),
         }
     }
@@ -289,7 +289,7 @@ impl Timeline<'_> {
     }
 
     /// Whether the commit `id` is off the branch, and the `note` read from it has text that is private now. The commits
-    /// on the branch need no such check, since they have been screened already.
+    /// on the branch need no such check, since `visible_commits` has left out the private ones.
     fn is_private_off_branch(&self, repo: &Repo, id: &CommitId, note: &Note) -> Result<bool> {
         if self.vault.private_rules().is_empty() {
             return Ok(false);
@@ -320,8 +320,8 @@ impl Timeline<'_> {
         Ok(None)
     }
 
-    /// The path that the note had at the version called `name`, and how many versions ago that was. `None` if it is the
-    /// current path, or if `name` is not one of the note's commits.
+    /// The path that the note had at the version called `name`, and how many versions ago that was. `None` if the note
+    /// had its current path then, or if `name` is not one of the note's commits.
     pub fn former_path(&self, name: &str) -> Result<Option<(String, usize)>> {
         let versions = self.versions(MAX_SEARCHED)?;
         let Some(versions_ago) = versions.iter().position(|version| version.name() == name) else {
@@ -382,8 +382,9 @@ impl Timeline<'_> {
         Ok(self.cut_at_first_hidden(revisions, screened))
     }
 
-    /// Keeps the note's `revisions`, newest first, up to the first one in which the note is hidden. `screened` has the
-    /// same commits in the same order without their private parts, and supplies the subjects and attributions.
+    /// Keeps those of the note's `revisions`, newest first, that are newer than the first one in which the note is
+    /// hidden. `screened` has the same commits in the same order without their private parts, and supplies the subjects
+    /// and attributions.
     fn cut_at_first_hidden(
         &self,
         mut revisions: Vec<Revision>,
@@ -402,6 +403,7 @@ impl Timeline<'_> {
                 // Text displaced between the hidden commit and the next visible one belongs to the private note too.
                 let hidden_until = match revisions.last() {
                     Some(oldest_visible) => oldest_visible.time,
+                    // With no visible commit, newer displaced text may be shown only if a note is at the path now.
                     None if self.path.exists() => commit.time,
                     None => i64::MAX,
                 };
@@ -417,7 +419,7 @@ impl Timeline<'_> {
     }
 
     /// The note's displaced versions, newest first, without those of a private note. `last_commit` is the note's newest
-    /// visible commit, and versions from up to the time `hidden_until` are omitted.
+    /// visible commit. Versions displaced at or before the time `hidden_until` are omitted.
     fn visible_displaced(
         &self,
         last_commit: Option<&Revision>,
@@ -479,8 +481,8 @@ impl Timeline<'_> {
         None
     }
 
-    /// Whether `commit` was made after the version `displaced` was displaced. Commit times are whole seconds, so within
-    /// the same second a commit is newer unless it is, or precedes, the commit that was current then.
+    /// Whether `commit` is newer than the version `displaced`. Commit times are whole seconds, so within the same
+    /// second ancestry decides: the commit is older if it was already on the branch when the version was displaced.
     fn is_newer_than(&self, commit: &Revision, displaced: &DisplacedVersion) -> bool {
         let displaced_at = displaced.micros / MICROS_PER_SECOND;
         match (self.repo, &displaced.commit) {

@@ -63,7 +63,8 @@ impl<'a> VisibleHistory<'a> {
         Self { local: Some(LocalRecords { journal, displaced }), ..self }
     }
 
-    /// Declares that old text at `paths` may be shown, so that their edits are screened even in very large commits.
+    /// Declares that the caller may show old text of the notes at `paths`. Their edits are then checked for text that
+    /// moved to a private note even in very large commits, where that check is otherwise skipped.
     pub fn with_shown_paths(self, paths: Vec<String>) -> Self {
         Self { shown_paths: paths, ..self }
     }
@@ -91,6 +92,7 @@ impl<'a> VisibleHistory<'a> {
             last_text = local.displaced.versions(path.as_str()).iter().find_map(DisplacedVersion::read);
         }
         if self.is_stub_of(last_text, path)? {
+            // The text's move is recorded like a file's move to a hidden path, which hides `path` in older commits.
             self.record_move_from(path.as_str(), true);
         }
         Ok(())
@@ -198,11 +200,14 @@ impl<'a> VisibleHistory<'a> {
             self.deadline.check()?;
             involves_private |= file.path == PRIVATE_FILE || file.path.starts_with(TRASH);
             let Some(file) = without_dot_folders(file) else { continue };
-            let is_affordable = commit.files.len() <= MANY_FILES || self.shown_paths.contains(&file.path);
+            let is_worth_comparing =
+                commit.files.len() <= MANY_FILES || self.shown_paths.contains(&file.path);
+            // Comparing an edit with the private notes is slow, so it is done only where text may have moved into one.
             let compare_text =
-                adds_private_file || (is_affordable && !self.is_edited_by_tool(commit, &file.path));
+                adds_private_file || (is_worth_comparing && !self.is_edited_by_tool(commit, &file.path));
             match self.screen_file(commit, &file, compare_text)? {
                 Some(visible_file) => {
+                    // The kind changes to `Appeared` if the file's earlier state is private.
                     involves_private |= visible_file.kind != file.kind;
                     visible_files.push(visible_file);
                 }
@@ -252,8 +257,9 @@ impl<'a> VisibleHistory<'a> {
         Ok(!is_hidden && !is_source_hidden)
     }
 
-    /// What may be shown of the change to `file` in `commit`; `None` if the file is hidden. The file is shown as having
-    /// appeared if it was moved from a hidden path, or, with `compare_text`, if its earlier text is private now.
+    /// What may be shown of the change to `file` in `commit`; `None` if the file is hidden. The change gets the kind
+    /// `Appeared`, which conceals the earlier state, if the file was moved from a hidden path. With `compare_text`, the
+    /// same holds for an edit that moved the file's text to a private note.
     fn screen_file(
         &mut self,
         commit: &LoggedCommit,
@@ -310,7 +316,7 @@ impl<'a> VisibleHistory<'a> {
     }
 
     /// Whether a tool's first edit to `path` in `commit` started from exactly the text in the parent commit. If so,
-    /// that text had not been moved elsewhere by hand in between.
+    /// nobody had moved text out of the note by hand before that edit.
     fn is_edited_by_tool(&self, commit: &LoggedCommit, path: &str) -> bool {
         let mut note_changes = commit.attributions.iter().flat_map(|change| &change.notes);
         let Some(first_edit) = note_changes.find(|change| change.path == path) else { return false };
@@ -371,8 +377,9 @@ fn subject_states_visible_move(commit: &LoggedCommit) -> bool {
     })
 }
 
-/// The change to `file` as it looks if dot-files and dot-folders do not exist; `None` if it is wholly inside them.
-/// They are hidden because the trash and plugins keep the names of private notes there.
+/// The change to `file` as it would look if dot-files and dot-folders did not exist: a move into one is a deletion, a
+/// move out of one is `Appeared`, and a change within them is `None`. They are hidden because the trash and plugins
+/// keep the names of private notes there.
 fn without_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
     let is_dotted = |path: &str| path.starts_with('.') || path.contains("/.");
     if let FileChangeKind::MovedFrom(from) = &file.kind {

@@ -104,6 +104,7 @@ impl NormalizedName {
         }
         let is_at_end = index == shorter.len();
         let is_plural = is_at_end && longer[index] == 's';
+        // A plural `s` in a phrase of several words is a typo at any length, unless the phrase may be a full name.
         if is_plural && self.capitalized_words <= 1 && self.words.len() > 1 {
             return true;
         }

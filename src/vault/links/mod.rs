@@ -258,17 +258,17 @@ impl<'a> Suggestions<'_, 'a> {
         aliases.get(&fold_name(name)).copied()
     }
 
-    /// The file whose name `typed_name` is a typo of, if there is exactly one. A name with a dot is compared only with
-    /// attachments, and any other name only with notes.
+    /// The only file for whose name `typed_name` is a likely typo; `None` if there are none or several. A name with a
+    /// dot is compared only with attachments, and any other name only with notes.
     fn only_file_meant_by(&mut self, typed_name: &str) -> Option<&'a str> {
         let snapshot = self.graph.snapshot;
         let files = self.files.get_or_insert_with(|| {
             snapshot.paths().map(|path| (NormalizedName::new(stem(path)), path)).collect()
         });
         let typed = NormalizedName::new(typed_name);
-        let names_note = !typed_name.contains('.');
+        let wants_note = !typed_name.contains('.');
         let mut matches =
-            files.iter().filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) == names_note);
+            files.iter().filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) == wants_note);
         let (_, path) = matches.next()?;
         if matches.next().is_none() { Some(path) } else { None }
     }

@@ -117,8 +117,8 @@ impl<'a> Relinker<'a> {
             return Some((*to).to_owned());
         }
         let (from, to) = self.moves.folders.iter().find(|(from, _)| path == *from || is_under(path, from))?;
-        // A private path stays whether or not it exists, or the new spelling would reveal which. An existing file that
-        // is not among the moved files stays too.
+        // A private path is left unchanged whether or not it exists, since a difference would reveal which. So is the
+        // path of an existing file, which stays behind because it is not among the moved files.
         if self.vault.is_private(path) || self.before.resolve("", &format!("/{path}")) == Some(path) {
             return None;
         }
@@ -131,7 +131,7 @@ impl<'a> Relinker<'a> {
     }
 
     /// The new target for a link in `source` that resolves to no file, such as one to a folder or to an unwritten note.
-    /// `None` if the target `written` is not relative, or still points to the right path after the move.
+    /// `written` is the link's old target. Returns `None` unless that target is relative and the move breaks it.
     fn rebase_unresolved(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
         let old_target = normalize(&join(folder_of(source), written))?;
         let is_relative =
@@ -157,7 +157,7 @@ impl<'a> Relinker<'a> {
         };
         let new_source = self.path_after_move(source);
         let new_file = self.path_after_move(old_file);
-        // Other programs read a Markdown link from the note's folder, so one that worked there must go on working.
+        // Other programs resolve a Markdown link from the note's folder, so a link that worked that way stays relative.
         let is_relative = starts_with_dots(written)
             || (style != LinkStyle::Wiki && is_relative_path_to(source, written, old_file));
         // A longer spelling would write a private folder's name into a note that assistants read.
@@ -174,6 +174,7 @@ impl<'a> Relinker<'a> {
         } else if written.starts_with('/') {
             vec![format!("/{new_file}")]
         } else if written.contains('/') && spells_path(written, old_file) {
+            // A full path stays a full path, which is added below.
             Vec::new()
         } else {
             self.unique_suffixes(written, new_source, new_file)
@@ -204,8 +205,8 @@ impl<'a> Relinker<'a> {
         None
     }
 
-    /// The suffixes of `path` that have at least as many folders as `written` and name no other file, shortest first.
-    /// A name that several notes share would lead elsewhere after the next move.
+    /// The trailing parts of `path` that have at least as many folders as `written` and match no other file, shortest
+    /// first. A name that several notes share is avoided, since it could lead elsewhere after the next move.
     fn unique_suffixes(&self, written: &str, source: &str, path: &str) -> Vec<String> {
         let folder_count = written.matches('/').count();
         let suffixes = path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]).skip(folder_count);

@@ -25,8 +25,8 @@ pub struct RenameHistory<'a> {
 }
 
 impl RenameHistory<'_> {
-    /// Replays the renames in the commits after `since`, and returns each followed path under its latest name, with its
-    /// former names. A path that is already `tracked` keeps the former names that are recorded for it.
+    /// Replays the renames in the commits after `since`. Returns each path that privacy rules should follow, under its
+    /// latest name and with its former names. A path that is already `tracked` keeps its recorded former names.
     pub fn renamed_paths(
         &self,
         since: Option<&CommitId>,
@@ -53,8 +53,8 @@ impl RenameHistory<'_> {
         Ok(followed)
     }
 
-    /// Whether the rules for the old path of `rename` should also apply to its new path. They should not for something
-    /// that was moved out of a private folder, or for a file that no rule names in full.
+    /// Whether the rules for the old path of `rename` should also apply to its new path. False for anything that was
+    /// inside a private folder. A file qualifies only if a rule gives its full name.
     fn should_follow(&self, rename: &CommittedRename) -> Result<bool> {
         let CommittedRename { commit, from, is_folder, .. } = rename;
         let was_in_private_folder = self.rules.hides(folder_of(from), true);
@@ -64,7 +64,8 @@ impl RenameHistory<'_> {
         if !self.listing.contains(from) {
             return Ok(true);
         }
-        // The old path is in use again and the current rules refer to its new content, so the commit's rules decide.
+        // The old path is in use again, and the current rules may mean its new content. So the rename is followed only
+        // if the `.hiveprivate` of the renaming commit hid the old path.
         let Some(bytes) = self.repo.file_at(commit, PRIVATE_FILE, self.deadline)? else { return Ok(false) };
         let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         let rules_at_commit = PrivateRules::new(self.root, &[text], &[]);

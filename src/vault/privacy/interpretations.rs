@@ -26,7 +26,8 @@ pub fn alternative_patterns(line: &str, root: &Path) -> Vec<String> {
     if line.is_empty() || is_comment(line) {
         return Vec::new();
     }
-    // The `!` may belong to the name instead of marking an exception: people use it to sort a folder first.
+    // The `!` may belong to the name instead of marking an exception: people use it to sort a folder first. The caller
+    // escapes the `!` of an alternative, so the same line then means that name.
     if line.starts_with('!') {
         return vec![line.to_owned()];
     }
@@ -47,7 +48,8 @@ pub fn alternative_patterns(line: &str, root: &Path) -> Vec<String> {
     patterns.split_off(1)
 }
 
-/// Whether `line` is a comment. A line like `#inbox/`, with a final slash and no space after the `#`, is a rule.
+/// Whether `line` is a comment. A line like `#inbox/`, with a final slash and no space after the `#`, is not: it names
+/// a folder.
 pub fn is_comment(line: &str) -> bool {
     line.starts_with('#') && (line.starts_with("# ") || !line.trim_end().ends_with('/'))
 }
@@ -100,13 +102,14 @@ fn root_relative_patterns(text: &str, root: &Path) -> Vec<String> {
         // A terminal puts a backslash before each space of a path that is dragged into it.
         None => text.replace("\\ ", " ").replace('\\', "/"),
     };
-    let ending = if path.ends_with('/') { "/" } else { "" };
+    let trailing_slash = if path.ends_with('/') { "/" } else { "" };
     let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let pattern_from = |start: usize| format!("/{}{ending}", parts[start..].join("/"));
+    let pattern_from = |start: usize| format!("/{}{trailing_slash}", parts[start..].join("/"));
     let Some(first) = parts.first() else { return Vec::new() };
 
     let is_absolute = path.starts_with(['/', '~', '$']) || first.ends_with(':');
     if is_absolute && let Some(depth) = depth_below_root(&config::expand_path(&path), root) {
+        // The path is the vault's own folder, so everything in the vault is hidden.
         if depth == 0 {
             return vec!["/*".to_owned()];
         }
@@ -131,6 +134,7 @@ fn depth_below_root(path: &Path, root: &Path) -> Option<usize> {
 fn guess_vault_starts(parts: &[&str], is_absolute: bool, root: &Path) -> Range<usize> {
     let [first, _, ..] = parts else { return 0..0 };
     let has_drive_letter = first.ends_with(':');
+    // A path whose first component exists in the vault is already relative to the root.
     if !has_drive_letter && root.join(first).exists() {
         return 0..0;
     }
@@ -143,7 +147,8 @@ fn guess_vault_starts(parts: &[&str], is_absolute: bool, root: &Path) -> Range<u
         // The only guess is the component after the vault's name, if there is one.
         return vault_index + 1..parts.len().min(vault_index + 2);
     }
-    // The vault may have another name on the machine where the rule was written.
+    // The vault may have another name on the machine where the rule was written. So every component after the first
+    // two, such as `home/ann`, is a possible start.
     if is_system_path { 2..parts.len() } else { 0..0 }
 }
 

@@ -43,8 +43,9 @@ impl<'a> MovedTextDetector<'a> {
         Self { rules, deadline, index: OnceCell::new() }
     }
 
-    /// Whether the deleted file at `path` lives on as a private file. It does if one private file has half of its
-    /// text or, for a binary file, all of its bytes. For an attachment or a blank note, the same name is enough.
+    /// Whether the deleted file at `path` lives on as a private file: one private file has at least half of its text
+    /// or, for a binary attachment, all of its bytes. For an attachment or a blank note, a private file of the same
+    /// name is enough.
     pub fn has_moved_to_private(
         &self,
         path: &str,
@@ -68,8 +69,8 @@ impl<'a> MovedTextDetector<'a> {
         Ok(2 * index.most_shared_bytes(&lines) >= total_bytes)
     }
 
-    /// Whether the edit from `old` to `stub` moved at least half of the file's text into one private file. False if
-    /// either version is missing.
+    /// Whether the edit from `old` to `stub`, the text that is left, moved at least half of the file's text into one
+    /// private file. For a binary `old`, an exact private copy counts too. False if either version is missing.
     pub fn has_left_stub(&self, old: Option<Note>, stub: Option<Note>) -> Result<bool> {
         let (Some(old), Some(stub)) = (old, stub) else { return Ok(false) };
         let Some(removed) = removed_text_if_half(&old, &stub) else { return Ok(false) };
@@ -133,6 +134,7 @@ pub struct RemovedText {
 
 /// The lines of `old` that `new` lacks, or `None` if they are less than half of the text of `old`.
 pub fn removed_text_if_half(old: &Note, new: &Note) -> Option<RemovedText> {
+    // An append removes nothing, so the lines need not be hashed.
     if new.bytes.starts_with(&old.bytes) {
         return None;
     }

@@ -33,7 +33,7 @@ impl Patterns {
             }
             plain_paths.extend(as_plain_path(line.text));
             for pattern in alternative_patterns(line.text, root) {
-                // Only the line itself can be a comment or an exception.
+                // An alternative is never a comment or an exception, so a leading `#` or `!` is part of the name.
                 let escape = if pattern.starts_with(['#', '!']) { "\\" } else { "" };
                 add_pattern(&mut globs, &format!("{escape}{pattern}"));
                 plain_paths.extend(as_plain_path(&pattern));

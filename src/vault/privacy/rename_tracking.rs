@@ -50,8 +50,10 @@ impl RenameTracker {
     pub fn is_outdated(&self, root: &Path, rules: &PrivateRules) -> bool {
         let now = clock::now();
         let needs_scan = |tracked: &TrackedPath| match tracked.lost_at {
+            // A lost path needs a scan just after it went missing, and when it has come back.
             Some(lost_at) => now - lost_at < LOST_SEARCH_PERIOD || root.join(&tracked.path).exists(),
-            // A checkout can rename a folder and refill the old one, which then keeps its identity.
+            // A checkout can move a folder's files away and put others in it. The folder then keeps its inode, and only
+            // the missing sample file shows the move.
             None => !tracked.is_unmoved(root) || !tracked.has_first_sample(root),
         };
         let is_recent = (0..RESCAN_INTERVAL).contains(&(now - self.time));
@@ -84,7 +86,8 @@ impl RenameTracker {
 
         let observed = self.observe_paths(root, &rules, &listing, &private_files);
         self.replace_tracked_paths(observed, &rules, &listing);
-        // New folders must go on counting as new while one of them may still turn out to be a lost folder.
+        // A lost folder is searched for only among the folders that `self.folders` lacks. So that set stays as it is
+        // while a search is going on.
         if !self.has_recently_lost_path() {
             self.folders = listing.folders.iter().map(|folder| folder_hash(folder)).collect();
         }
@@ -123,7 +126,8 @@ impl RenameTracker {
                 tracked.move_to(new_path);
                 continue;
             }
-            // A folder that was only copied, or recreated by a checkout, still has its content at its own path.
+            // A search by content needs a sample. It is skipped if the sampled files are still at the tracked path, as
+            // when a checkout has recreated the folder.
             if tracked.sample.is_empty() || tracked.has_copy_at(root, &tracked.path) {
                 continue;
             }
@@ -173,9 +177,10 @@ impl RenameTracker {
         if previous_head.as_ref() != Some(&head) {
             found.extend(history.renamed_paths(previous_head.as_ref(), &self.places)?);
         }
-        // This makes git look at every file, and can only help a rule that matches nothing.
+        // Finding vanished folders makes git look at every file, and can only help a rule that matches nothing.
         if !rules.unmatched_lines(private_files).is_empty() {
             found.extend(history.vanished_folders()?);
+            // Without an earlier scan, the last commit tells which folders are old and so cannot be a renamed copy.
             if self.folders.is_empty() {
                 self.folders =
                     repo.committed_folders(deadline)?.iter().map(|folder| folder_hash(folder)).collect();
@@ -241,8 +246,8 @@ impl RenameTracker {
         folders
     }
 
-    /// Replaces the tracked paths with the `observed` ones, which inherit the former paths of their earlier records.
-    /// A tracked path that has vanished is kept and marked as lost, until [`LOST_RETENTION`] has passed.
+    /// Replaces the tracked paths with the `observed` ones, which inherit the former paths of their earlier records. A
+    /// vanished path that is worth searching for is kept and marked as lost, until [`LOST_RETENTION`] has passed.
     fn replace_tracked_paths(
         &mut self,
         mut observed: BTreeMap<String, TrackedPath>,

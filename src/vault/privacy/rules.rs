@@ -145,8 +145,8 @@ impl PrivateRules {
         self.hides(path, false)
     }
 
-    /// Whether a file that used to be at `path` counts as private: either `path` is covered, or a tracked rename maps
-    /// it to a path that is.
+    /// Whether a file that used to be at `path` counts as private: the rules hide `path` itself, or the path that a
+    /// tracked rename has turned it into.
     pub fn covers_former_path(&self, path: &str) -> bool {
         if self.renames.is_empty() {
             return self.covers(path);
@@ -162,6 +162,7 @@ impl PrivateRules {
     /// Whether `folder` is private: by a rule for the folder itself, or by a rule like `Diary/*` that hides all of its
     /// current entries and any new one.
     pub fn covers_folder(&self, folder: &str) -> bool {
+        // The placeholder name tests whether any new file in the folder would be private.
         if folder.is_empty() || !self.covers(&format!("{folder}/{ANY_NAME}")) {
             return false;
         }
@@ -187,8 +188,8 @@ impl PrivateRules {
             || self.renames.iter().any(was_hidden_before)
     }
 
-    /// The folder whose rename would expose the private `file`: its outermost private ancestor, or else its parent.
-    /// `None` if it has no private ancestor and is at the root or would be private in any folder.
+    /// The folder whose rename would expose the private `file`: its outermost private ancestor, or else its parent. The
+    /// parent is left out, giving `None`, if it is the vault's root or the file's name is private in any folder.
     pub(super) fn folder_to_track<'a>(&self, file: &'a str) -> Option<&'a str> {
         let mut ancestors = file.match_indices('/').map(|(end, _)| &file[..end]);
         if let Some(outermost) = ancestors.find(|folder| self.hides(folder, true)) {
@@ -204,6 +205,7 @@ impl PrivateRules {
     pub(super) fn hides_by_full_name(&self, file: &str) -> bool {
         let name_start = file.len() - file_name(file).len();
         let stem_end = name_start + stem(file).len();
+        // If the file stays private with a character added before or after its stem, a wildcard matches it.
         let is_private_with_insertion_at =
             |offset: usize| self.covers(&format!("{}{ANY_NAME}{}", &file[..offset], &file[offset..]));
         self.covers(file)
@@ -221,7 +223,8 @@ impl PrivateRules {
         self.versions.iter().flat_map(|version| &version.plain_paths)
     }
 
-    /// The renames that alone keep some of the `private_files` hidden, because no rule matches the new path.
+    /// The tracked renames that hide some of the `private_files` only through a rule for the old path, because no rule
+    /// matches the new path.
     pub fn renames_without_rule(&self, private_files: &[String]) -> Vec<&PrivateRename> {
         let mut unmatched_files: Vec<_> = private_files.iter().map(|path| fold_name(path)).collect();
         unmatched_files.retain(|path| !self.matches_pattern(path, false));
@@ -235,15 +238,15 @@ impl PrivateRules {
     /// The numbers, from 1, of the lines in `.hiveprivate` that are meant to hide something but match none of `paths`.
     pub fn unmatched_lines(&self, paths: &[String]) -> Vec<usize> {
         let folded_paths: Vec<_> = paths.iter().map(|path| fold_name(path)).collect();
-        let mut unmatched = Vec::new();
+        let mut line_numbers = Vec::new();
         for (number, line) in (1..).zip(lines::of(&self.text)) {
             let Ok(patterns) = Patterns::compile(line.text, &self.root) else { continue };
             let is_hiding_rule = !patterns.is_empty() && !line.text.trim_start().starts_with('!');
             if is_hiding_rule && !folded_paths.iter().any(|path| patterns.hides(path, false)) {
-                unmatched.push(number);
+                line_numbers.push(number);
             }
         }
-        unmatched
+        line_numbers
     }
 
     /// Replaces the cause of a conflict or a failure with a generic one, because the output of git or a hook can name a

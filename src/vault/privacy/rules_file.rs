@@ -32,7 +32,8 @@ impl RulesFile {
     pub fn read(root: &Path) -> Result<Option<Self>, String> {
         let file = root.join(PRIVATE_FILE);
         let mut read = read_bytes(&file);
-        // An in-place save empties the file first, and there may be no earlier version to fall back on.
+        // An empty file may be in the middle of a save, and taking it as "no rules" could expose notes. So this waits
+        // for the save and reads again, and fails if the wait times out.
         if read.as_ref().is_ok_and(|(bytes, _)| bytes.is_empty()) {
             if exchange::wait_for_save(&file) {
                 return Err("it is being saved".to_owned());

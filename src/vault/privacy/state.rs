@@ -27,6 +27,7 @@ const MAX_VERSIONS: usize = 16;
 struct StoredState {
     /// The last settled text of `.hiveprivate`, followed by each text that has been seen since.
     versions: Vec<String>,
+    /// The tracker of renamed private paths. `survey` is its key in the stored format.
     survey: RenameTracker,
 }
 
@@ -52,6 +53,7 @@ pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, TrackedPathStam
     // when the data folder cannot be written, this process's copy is all there is.
     cached.take_if(|loaded| loaded.file != file || (stamp.is_some() && stamp != loaded.stamp));
     let loaded = cached.get_or_insert_with(|| LoadedState::read(root, file, stamp));
+    // `survey.places` holds the files and folders that are tracked for renames.
     match loaded.update(root) {
         Ok(()) => (Arc::clone(&loaded.rules), TrackedPathStamps::read(root, &loaded.state.survey.places)),
         Err(problem) => (Arc::new(PrivateRules::closed(root, problem)), TrackedPathStamps::default()),
@@ -67,20 +69,23 @@ impl LoadedState {
         Self { file, stamp, is_new: stamp.is_none(), state, rules }
     }
 
-    /// Brings the rules and the tracked paths up to date with the vault, and stores them if they changed or were
-    /// rescanned. The error says why `.hiveprivate` is unusable.
+    /// Brings `self.rules` up to date with `.hiveprivate` and with the renames of private paths. Writes the state file
+    /// if that text changed or the vault was scanned. The error says why `.hiveprivate` is unusable.
     fn update(&mut self, root: &Path) -> Result<(), String> {
-        let has_new_rules = self.update_versions(root)?;
-        let StoredState { versions, survey: tracker } = &mut self.state;
-        if has_new_rules {
-            tracker.forget_commits();
-            self.rules = Arc::new(PrivateRules::new(root, versions, &tracker.places));
+        let has_text_changed = self.update_versions(root)?;
+        let StoredState { versions, survey: rename_tracker } = &mut self.state;
+        if has_text_changed {
+            rename_tracker.forget_commits();
+            // These rules have only the renames known so far. They serve to decide below whether to scan.
+            self.rules = Arc::new(PrivateRules::new(root, versions, &rename_tracker.places));
         }
-        let mut must_store = has_new_rules;
+        let mut must_store = has_text_changed;
         if self.rules.is_empty() {
-            *tracker = RenameTracker::default();
-        } else if has_new_rules || tracker.is_outdated(root, &self.rules) {
-            self.rules = Arc::new(tracker.rescan(root, versions));
+            // Nothing is private, so there are no paths to track.
+            *rename_tracker = RenameTracker::default();
+        } else if has_text_changed || rename_tracker.is_outdated(root, &self.rules) {
+            // The scan may find more renames, so it returns the final rules, which include those.
+            self.rules = Arc::new(rename_tracker.rescan(root, versions));
             must_store = true;
         }
         if must_store {
@@ -115,8 +120,8 @@ impl LoadedState {
     }
 }
 
-/// Adds the text of `file` to the `versions` in force. Once the file has settled, its text replaces all other versions.
-/// Returns whether `versions` changed, and fails if the text does not compile.
+/// Adds the text of `file` to the `versions` in force. Once the file has settled (stopped changing) and git is idle,
+/// its text replaces all other versions. Returns whether `versions` changed, and fails if the text does not compile.
 fn add_version(root: &Path, versions: &mut Vec<String>, file: RulesFile) -> Result<bool, String> {
     if *versions == std::slice::from_ref(&file.text) {
         return Ok(false);
@@ -127,7 +132,7 @@ fn add_version(root: &Path, versions: &mut Vec<String>, file: RulesFile) -> Resu
     if versions.last() == Some(&file.text) && !is_settled {
         return Ok(false);
     }
-    // A version that does not compile closes the vault, and is not remembered.
+    // A version that does not compile is not remembered, and the error makes `load` hide everything.
     Patterns::compile(&file.text, root)?;
     if is_settled {
         versions.clear();

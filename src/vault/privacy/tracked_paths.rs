@@ -83,7 +83,8 @@ impl TrackedPath {
         self.lost_at = None;
     }
 
-    /// Merges in another record of the same path: its former paths, and its identity and sample if this one has none.
+    /// Merges in another `record` of the same path. Its former paths are always added. Its identity, sample and size
+    /// are taken only if `self` has neither an identity nor a sample.
     pub fn merge(&mut self, record: Self) {
         for former in record.former_paths {
             self.add_former_path(former);
@@ -154,8 +155,8 @@ impl TrackedPathStamps {
     }
 }
 
-/// Whether the file or folder at `path` has moved since it had the stamp `before`. A missing path or stamp counts as
-/// moved, and a file that still exists does not.
+/// Whether the file or folder at `path` has moved since it had the stamp `before`. True if the path or the stamp is
+/// missing. Otherwise only a folder can count as moved, since every save changes a file's stamp.
 fn has_moved(path: &Path, before: Option<Stamp>) -> bool {
     let Ok(metadata) = path.symlink_metadata() else { return true };
     let Some(before) = before else { return true };

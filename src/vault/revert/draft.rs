@@ -100,10 +100,11 @@ impl VaultDraft {
                 (None, Some(new)) => changes.push(Change::Recreate { path, new }),
                 (Some(old), None) => changes.push(Change::Remove { path, old }),
                 (Some(old), Some(new)) if old != new => {
-                    // Undoing an edit from `new` to `old` repeats this change on whatever an editor saves meanwhile.
-                    let rework =
+                    // If an editor saves the note meanwhile, the change must be made again on the saved text. It is
+                    // stored as the undo of an edit from `new` to `old`, which has the same effect.
+                    let repeatable_edit =
                         Some(RepeatableEdit::Undo(ReversePatch::from_change(&new.text(), &old.text())));
-                    changes.push(Change::Put { path, old: Some(old), new, repeatable_edit: rework });
+                    changes.push(Change::Put { path, old: Some(old), new, repeatable_edit });
                 }
                 _ => {}
             }

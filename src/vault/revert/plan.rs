@@ -99,16 +99,18 @@ impl RevertPlanner<'_> {
         let mut changes = self.draft.into_changes();
         for change in &changes {
             self.already_reverted.remove(change.path().as_str());
+            // An attachment or oversized note can only be moved. A write or deletion means that two files need one
+            // name.
             if touches_placeholder(change) {
                 self.conflicts.insert(change.path().to_string(), ConflictCause::NameTaken);
             }
         }
-        // Private notes go last, because the first change decides the set, and an error names its note.
+        // Private notes go last, because an error about a change set's first change names that change's note.
         changes.sort_by_key(|change| self.vault.is_private(change.path().as_str()));
         changes.extend(self.folder_moves.into_iter().map(|(from, to)| Change::MoveFolder { from, to }));
         RevertPlan {
             changes,
-            conflicts: self.conflicts.into_iter().map(|(path, why)| Conflict { path, reason: why }).collect(),
+            conflicts: self.conflicts.into_iter().map(|(path, reason)| Conflict { path, reason }).collect(),
             kept_parents: self.kept_parents,
             already_undone: self.already_reverted.into_iter().collect(),
         }
@@ -166,6 +168,7 @@ impl RevertPlanner<'_> {
             if !may_hold_links(&edit.path) {
                 continue;
             }
+            // In a note that has changed since, `undo_moves` rewrites the links instead.
             if change.only_relinks && !edit.is_untouched(self.draft.note(&path)?) {
                 continue;
             }
@@ -180,7 +183,7 @@ impl RevertPlanner<'_> {
     /// later changes had to be kept.
     fn undo_edit(&mut self, edit: &EditReversal, path: &NotePath) -> Result<bool> {
         let current = self.draft.note(path)?;
-        // Whoever has deleted the note has undone all that was done in it after its creation.
+        // The note's creation is to be undone and the note is gone already, so conflicts in its later edits are moot.
         if current.is_none() && edit.is_creation() {
             self.conflicts.remove(path.as_str());
         }
@@ -252,7 +255,8 @@ impl RevertPlanner<'_> {
     /// Returns the source and the target of the rename that undoes a move from `from` to `to`. `None` if the file is
     /// back already or out of a tool's reach, or if there is a conflict, which is recorded.
     fn plan_move_back(&mut self, from: &str, to: &str) -> Result<Option<(NotePath, NotePath)>> {
-        // If others have moved the file since, this move stays. That is a conflict unless they moved it back.
+        // If others have moved the file since, it is left where they put it. That is a conflict unless they moved it
+        // back to `from`.
         if let Some(current_path) = self.moved_to.get(to).cloned()
             && current_path != to
         {

@@ -167,9 +167,9 @@ impl EditReversal {
         }
     }
 
-    /// Takes the edit's lines out of `current` with `patch`, whose texts had `patch_line_ending` throughout
-    /// if it is set. Fails if the lines overlap later changes, or if the result would have a broken lesson
-    /// or broken frontmatter.
+    /// Takes the edit's lines out of `current` with `patch`. `patch_line_ending` is the line ending of the patch's
+    /// texts, if they had only one. A note that the edit created is deleted if it ends up blank. Fails if the lines
+    /// overlap later changes, or if the result would have a broken lesson or broken frontmatter.
     fn apply_patch(
         &self,
         patch: &ReversePatch,
@@ -185,7 +185,8 @@ impl EditReversal {
             }
             _ => undone.text,
         };
-        // A lesson's heading would stay as all that is left of the lesson, under a status that someone else gave it.
+        // Someone has added lines, such as a status, under a lesson that the edit wrote. The undo would leave only the
+        // lesson's heading and those lines.
         if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| is_lesson_heading(parent)) {
             return Err(ConflictCause::BuiltUpon);
         }

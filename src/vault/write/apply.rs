@@ -68,6 +68,7 @@ impl<'a> WriteLock<'a> {
     pub fn repeat_earlier_change(&self, options: &ApplyOptions) -> Result<Option<(Applied, String)>> {
         let Some(key) = &options.key else { return Ok(None) };
         let Some(mut record) = self.journal.record_for_key(key)? else { return Ok(None) };
+        // The record was found by the key's name alone. This comparison also covers the request.
         if record.key.as_ref() != Some(key) {
             return Err(Error::refused(
                 "This idempotency_key was already used for a different change.",
@@ -78,7 +79,7 @@ impl<'a> WriteLock<'a> {
             record.paths.clear();
         }
         record.commit = options.commit;
-        // The original record carries the attribution, which is in a trailer already or still waits for one.
+        // Only the original change names its author in a commit's trailer, so the repeat must not name it again.
         record.attribution = None;
         let ticket = self.journal.enqueue(&record)?;
         let applied = Applied {
@@ -91,8 +92,9 @@ impl<'a> WriteLock<'a> {
         Ok(Some((applied, record.reply)))
     }
 
-    /// Whether a repeated call should commit the paths of the earlier change `record` again. False once the change is
-    /// committed and its note has been edited since, because that edit is not ours to commit.
+    /// Whether a repeated call should commit the paths of the earlier change `record` again. True if no commit was
+    /// asked for then, or that commit is still queued. Otherwise the note must still be as the change left it, because
+    /// a later edit is not ours to commit, and a move is never committed again.
     fn may_need_commit(&self, record: &ChangeRecord) -> bool {
         if !record.commit || self.journal.outbox_entries().iter().any(|entry| entry.record.key == record.key)
         {
@@ -117,15 +119,15 @@ impl<'a> WriteLock<'a> {
             let (change_set, value) = plan()?;
             let prepared = self.prepare(&change_set.changes)?;
             let record = self.build_record(&change_set, options, &prepared.steps);
-            let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
+            let mut open_intent = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
             let _exit_guard = deadline::delay_exit();
-            self.journal.store_intent(&mut open).inspect_err(|_| self.discard_prepared(&prepared))?;
+            self.journal.store_intent(&mut open_intent).inspect_err(|_| self.discard_prepared(&prepared))?;
             fail_point::reach("intent-recorded");
-            let first_outcome = self.try_first_step(&open);
+            let first_outcome = self.try_first_step(&open_intent);
             if matches!(first_outcome, Ok(SwapOutcome::Done)) {
-                return Ok((self.complete_change_set(open, change_set.changes), value));
+                return Ok((self.complete_change_set(open_intent, change_set.changes), value));
             }
-            self.cancel_change_set(&open)?;
+            self.cancel_change_set(&open_intent)?;
             prepared.remove_displaced_copies();
             // An error ends the call. Only a note that changed meanwhile is worth another attempt.
             first_outcome?;
@@ -133,7 +135,7 @@ impl<'a> WriteLock<'a> {
             if attempts >= EDITOR_CONFLICT_ATTEMPTS && started.elapsed() > MIN_RETRY_TIME {
                 return Err(Error::new(
                     ErrorKind::Busy,
-                    format!("Another program keeps changing {}.", open.intent.steps[0].path()),
+                    format!("Another program keeps changing {}.", open_intent.intent.steps[0].path()),
                     "Nothing changed; try again.",
                 ));
             }
@@ -159,7 +161,8 @@ impl<'a> WriteLock<'a> {
         let mut failed_paths = self.apply_remaining_steps(&mut open);
         let has_failed = |path: &str| failed_paths.iter().any(|failed| failed == path);
         changes.retain(|change| !matches!(change, Change::Put { path, .. } if has_failed(path.as_str())));
-        // We cannot commit during a rebase, and aborting it would erase this change, so the new text is kept too.
+        // No commit is possible during a rebase or merge, and aborting that operation would erase this change. So the
+        // new text is backed up as displaced text too.
         if self.is_git_mid_operation() {
             for change in &changes {
                 if let Some(new) = change.new_note() {
@@ -216,7 +219,8 @@ impl<'a> WriteLock<'a> {
         paths
     }
 
-    /// Whether the current commit has `path`. Also true without a repository or before its first commit.
+    /// Whether the current commit has `path`. Also true without a repository or before its first commit, since nothing
+    /// shows then that the user keeps the file out of git.
     fn is_tracked(&self, path: &str) -> bool {
         let committed = self.journal.repo().and_then(|repo| repo.committed_note(path, self.deadline));
         committed.is_none_or(|committed| committed.blob.is_some())

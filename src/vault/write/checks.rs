@@ -36,7 +36,8 @@ pub fn check_frontmatter(old: &str, new: &str) -> Result<()> {
     if before.problem.is_some() {
         return Ok(());
     }
-    // If the frontmatter is gone but the note still starts with its YAML or its fence, the other fence was lost.
+    // A fence is a `---` line. If the frontmatter is gone but the note still starts with its YAML or with a fence, the
+    // edit has removed one of the two fences.
     let has_lost_fence = !before.entries.is_empty()
         && !after.exists()
         && (new.starts_with(&old[before.yaml.clone()]) || new.starts_with("---"));

@@ -46,6 +46,7 @@ impl CommitCheck {
         let mut checks = Vec::new();
         let has_several_changes = changes.iter().filter(|change| !change.is_relink()).count() > 1;
         for change in changes {
+            // The check of a follower may fail while the change as a whole still counts as committed.
             let is_follower = has_several_changes || change.is_relink();
             let expected = match change {
                 Change::Put { old, new, .. } => ExpectedContent::for_edit(old.as_ref(), new),
@@ -79,7 +80,8 @@ impl ExpectedContent {
         let new_rest = &new_lines[common_length..];
         let counts = count_lines(common_start, old_rest, new_rest);
 
-        // Others add and remove blank lines and labels too, so lines that are wholly new or gone are the best evidence.
+        // Lines that repeat, such as blank ones, are weak evidence, since other edits change their counts too. So lines
+        // that are wholly new or wholly gone are tried first.
         let mut added = sample_lines(new_rest, &counts, |count| count.before == 0);
         let mut removed = sample_lines(old_rest, &counts, |count| count.after == 0);
         if added.is_empty() && removed.is_empty() {

@@ -80,7 +80,7 @@ impl DisplacedVersion {
         self.prefix.is_some()
     }
 
-    /// Whether the version was only in git's index, and so need not have been the note on disk just before any change.
+    /// Whether the version came from git's index. Such text may never have been the note on disk just before a change.
     pub fn was_staged(&self) -> bool {
         self.blob == STAGED
     }
@@ -121,6 +121,7 @@ impl DisplacedStore {
         for (vault_folder, left_at) in self.vault_folders() {
             let note_folder = vault_folder.join(digest(path.as_bytes()));
             let stored = files::children(&note_folder).filter_map(DisplacedVersion::parse);
+            // What was filed under a root after the vault had left it belongs to another vault.
             versions.extend(stored.filter(|version| version.micros < left_at));
         }
         versions.sort_by_key(|version| std::cmp::Reverse(version.micros));
@@ -181,8 +182,8 @@ impl DisplacedStore {
         }
     }
 
-    /// Backs up the text `old` of the note at `path` before `new` replaces it, unless git has that text. Returns the
-    /// file that was written, if any. If text that git lacks cannot be copied, the error refuses the change.
+    /// Backs up the text `old` of the note at `path` before `new` replaces it (`None` for a deletion), unless git has
+    /// that text. Returns the file that was written, if any. Fails if text that git lacks cannot be copied.
     pub(super) fn keep_unless_in_git(
         &self,
         repo: Option<&Repo>,
@@ -200,8 +201,8 @@ impl DisplacedStore {
             blob = committed.blob.as_deref().map_or(NONE, crate::git::abbreviate_id);
             is_in_git = repo.has_bytes(committed, path, &old.bytes, deadline);
         }
-        // Committed text needs no backup, unless the note was edited and changed back since that commit. Its history
-        // would then show this text as older than those edits.
+        // Committed text needs no backup, unless the note was edited and changed back since that commit. Without a
+        // backup, the note's history would then show this text only as older than those edits.
         if is_in_git && !self.has_version_based_on(path, blob) {
             return Ok(None);
         }
@@ -212,10 +213,10 @@ impl DisplacedStore {
             return Ok(self.write_append_marker(path, &name, old).ok());
         }
         let copy = self.note_folder(path).join(format!("{name}.md"));
-        let written = self
+        let write_result = self
             .write_version(path, &copy, old)
             .cannot(format!("keep the text that this would displace from {path}, which git does not hold"));
-        match written {
+        match write_result {
             Ok(()) => Ok(Some(copy)),
             Err(_) if is_in_git => Ok(None),
             Err(error) => Err(Error::failed(

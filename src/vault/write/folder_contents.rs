@@ -58,8 +58,8 @@ impl FolderContents {
     }
 }
 
-/// Moves each empty folder at or under `from` to the matching path under `to`, deepest first. Hidden and private
-/// folders stay, as does one that cannot be moved. Doing this twice does no harm.
+/// Moves each empty folder at or under `from` to the matching path under `to`, deepest first. A folder with only the
+/// Finder's file counts as empty. Hidden, private and unmovable folders stay. Doing this twice does no harm.
 pub(super) fn move_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath) {
     for entry in fs::read_dir(from.absolute()).into_iter().flatten().flatten() {
         if let Ok(name) = entry.file_name().into_string()

@@ -37,8 +37,8 @@ pub(super) fn root_id(root: &Path) -> String {
 }
 
 impl Journal {
-    /// Records the vault's current root in the journal if it has changed. That fails silently without a journal folder,
-    /// in which case nothing has been displaced yet.
+    /// Records the vault's current root in the journal if the root has changed. Without a journal folder nothing is
+    /// written, which is harmless, since no text has been displaced yet.
     pub fn record_current_root(&self) {
         let current_id = root_id(self.root());
         if read_root_history(&self.path(ROOT_HISTORY_FILE))
@@ -74,8 +74,9 @@ impl Journal {
         history.former
     }
 
-    /// Finds the longest root history of this vault among all the journals in its repository. A vault inside a larger
-    /// repository gets a new journal whenever its folder is renamed. `None` for a vault at the repository's root.
+    /// Finds the root history that this vault had before its folder was renamed. A vault inside a larger repository
+    /// gets a new journal with each rename, so all journals there are searched, and the longest history of this vault
+    /// wins. `None` for a vault at the repository's root.
     fn root_history_before_rename(&self) -> Option<RootHistory> {
         let repo = self.repo().filter(|repo| !repo.prefix().is_empty())?;
         let vault_identity = folder_identity(self.root());

@@ -46,8 +46,8 @@ impl WriteLock<'_> {
         new: &CommitId,
         commit_lock: &CommitLock,
     ) -> Result<Option<usize>> {
-        // The stamps are taken before git's status, so an earlier edit shows in the status and a later one
-        // in its stamp.
+        // The stamps are taken before git's status is read, so no edit is missed: an earlier edit shows in the status,
+        // and a later one changes the file's stamp.
         let updates = self.plan_updates(repo.differences(old, Some(new), self.deadline)?);
         if !self.are_files_unedited(repo, old, &updates)? {
             return Ok(None);
@@ -120,6 +120,7 @@ impl WriteLock<'_> {
 
         let new_files =
             repo.export("arriving", Some(new), file_paths(&rollbacks, |file| !file.added), deadline)?;
+        // A file that differs from its version in `new` was never updated or has been edited since, and is left alone.
         rollbacks.retain(|FileUpdate { difference, .. }| {
             difference.added || difference.is_submodule || self.matches_export(&new_files, &difference.path)
         });
@@ -156,8 +157,9 @@ impl WriteLock<'_> {
         read_file_or_link(&self.vault.root.join(path)) == Some(exported)
     }
 
-    /// Whether none of the files in `updates` has uncommitted edits on top of `commit`. An edit that git would never
-    /// commit, because it ignores or overlooks the file, is an error, since trying again would not help.
+    /// Whether all files in `updates` are free of uncommitted edits on top of `commit`. Fails if one of them has text
+    /// that git would never commit, since trying again would not help: git ignores the file, or is told to overlook its
+    /// edits.
     fn are_files_unedited(
         &self,
         repo: &Repo,
@@ -185,16 +187,16 @@ impl WriteLock<'_> {
                 ));
             }
         }
+        // The status lists only edited, untracked and ignored paths, and the ignored ones were checked above.
         Ok(status.iter().all(|(_, state)| *state == FileStatus::Ignored))
     }
 
     /// Applies `update` with the content from `source`. Returns false if the file has changed since it was stamped.
     fn apply_update(&self, source: &Export, update: &FileUpdate) -> Result<bool> {
         self.deadline.check()?;
-        let is_applied =
-            self.update_path(source, update).cannot(format!("update {}", update.difference.path));
+        let result = self.update_path(source, update).cannot(format!("update {}", update.difference.path));
         fail_point::reach("sync-arrived");
-        is_applied
+        result
     }
 
     /// Adds, replaces or deletes the file or submodule folder of `update`, with the content from `source`.
@@ -207,7 +209,8 @@ impl WriteLock<'_> {
         if parent_folders().any(Path::is_symlink) {
             return Err(io::Error::other("a folder above it is a symbolic link"));
         }
-        // Git takes a submodule without a folder for deleted. What is checked out in one is the user's to update.
+        // Git counts a submodule without a folder as deleted, so the folder is created or removed. Updating the files
+        // in it is left to the user.
         if difference.is_submodule {
             if difference.deleted {
                 let _ = fs::remove_dir(&target);
@@ -238,8 +241,9 @@ impl WriteLock<'_> {
         Ok(is_applied)
     }
 
-    /// Swaps the slot `slot_name` with the vault's file `target`, if that still has the stamp in `update`. For a
-    /// deletion the slot starts empty. A note that ends up in the slot is watched for late saves by an editor.
+    /// Exchanges the slot (temporary file) `slot_name` with the vault's file `target`, if `target` still has the stamp
+    /// in `update`. For a deletion the slot starts empty. A note that ends up in the slot is watched, in case an editor
+    /// that has it open still saves into it.
     fn swap_with_slot(&self, update: &FileUpdate, slot_name: &str, target: &Path) -> io::Result<SwapOutcome> {
         let path = update.difference.path.as_str();
         let is_deletion = update.difference.deleted;
@@ -260,10 +264,12 @@ impl WriteLock<'_> {
             swap::replace(&slot, target, is_unchanged)
         };
         let is_applied = matches!(outcome, Ok(SwapOutcome::Done));
+        // After a swap the slot holds the old note. Otherwise it holds the new one or, for a deletion, at most the old.
         let expected_in_slot = if is_applied { old_digest } else { new_digest.or(old_digest) };
         match expected_in_slot {
             Some(known_digest) => self.journal.watch_slot(slot_name, path, &known_digest, &self.displaced),
-            // A file that was moved out and could not be put back is someone's save.
+            // A file that was moved out and could not be put back is someone's save. The empty digest matches no
+            // content, so the save is kept as displaced text.
             None if !is_applied && is_deletion => {
                 self.journal.watch_slot(slot_name, path, "", &self.displaced)
             }

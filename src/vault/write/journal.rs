@@ -187,7 +187,8 @@ impl Journal {
         entries
     }
 
-    /// The changes to any of `paths` that are neither in the outbox nor in a commit's trailers. `None` is every path.
+    /// The changes to any of `paths` that are neither in the outbox nor in a commit's trailers. If `paths` is `None`,
+    /// the changes to all paths are returned.
     pub fn unattributed_changes(&self, paths: Option<&[String]>) -> Vec<UnattributedChange> {
         UnattributedChange::read_all(&self.path(UNATTRIBUTED_FOLDER), paths)
     }
@@ -259,6 +260,7 @@ impl Journal {
         if self.has_open_intent() || self.unknown_records().is_some() {
             return;
         }
+        // `staging` holds the slots that version 1 made.
         self.remove_files_older_than("staging", LEFTOVER_AGE);
         for slot in files::children(&self.slots_folder()) {
             if slot_age(&slot) > LEFTOVER_AGE && !Self::is_watched(&slot) {
@@ -292,7 +294,8 @@ impl Journal {
         relative_folder.join(format!("{TEMP_FILE_PREFIX}{}", unique_name())).to_string_lossy().into_owned()
     }
 
-    /// Resolves a slot's name to its file: beside a note, in the slots folder, or for any other name in `staging`.
+    /// The file of the slot called `name`. A temporary file's name is a path in the vault, beside a note, and
+    /// `slots/<file>` is in the slots folder. Any other name, such as one from version 1, is in the folder `staging`.
     pub(super) fn slot_path(&self, name: &str) -> PathBuf {
         // `.hive/` can arrive with a synced folder, so a name from it must not be able to point outside the vault.
         let parts: Vec<_> = name.split(['/', '\\']).collect();
@@ -354,9 +357,9 @@ impl Journal {
         files::remove(self.intent_file(open))
     }
 
-    /// Stores the intent's idempotency key, then moves the intent to the outbox and returns its ticket. If
-    /// no commit is to be made, it is kept as an unattributed change instead, and the ticket is `None`.
-    /// Doing this twice does no harm.
+    /// Stores the intent's idempotency key, then moves the intent to the outbox and returns its ticket. If no commit is
+    /// to be made, the result is `None`, and the intent is kept as an unattributed change, or deleted if it names no
+    /// author. Doing this twice does no harm.
     pub(super) fn close_intent(&self, open: &OpenIntent) -> Result<Option<Ticket>> {
         let intent_file = self.intent_file(open);
         let record = &open.intent.record;
@@ -383,8 +386,8 @@ impl Journal {
         self.path(INTENTS).join(&open.name)
     }
 
-    /// Reads the record of the change that was made under the name of `key`. `None` if there is none, or it
-    /// has expired.
+    /// Reads the record of the change that was made under the name of `key`, possibly for another request. `None` if
+    /// there is none or it has expired. Fails if a newer version wrote the record in an unknown format.
     pub(super) fn record_for_key(&self, key: &IdempotencyKey) -> Result<Option<ChangeRecord>> {
         let path = self.key_file(key);
         if has_unknown_format::<ChangeRecord>(&path) && files::age(&path) <= KEY_RETENTION {

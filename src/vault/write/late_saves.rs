@@ -57,8 +57,9 @@ impl SlotWatch {
 }
 
 impl Journal {
-    /// Watches the file that a single-step intent replaced, by hard-linking the intent as the watch file. Returns
-    /// whether that was possible. A link costs a fraction of a new file, and other writers wait meanwhile.
+    /// Watches the old file of an intent that replaces one note, by hard-linking the intent as the watch file. Returns
+    /// false for any other intent, or if no link can be made. A link is much faster than a new file, which matters
+    /// because other writers are waiting for the lock.
     pub(super) fn watch_by_hard_link(&self, open: &OpenIntent) -> bool {
         let Some(watch) = SlotWatch::from_intent(&open.intent) else { return false };
         let slot = self.slot_path(&watch.slot);
@@ -75,7 +76,8 @@ impl Journal {
         }
         let mut watch =
             SlotWatch { path: path.to_owned(), slot: slot.to_owned(), digest: known_digest.to_owned() };
-        // A slot among the notes would show in git, so it stays only while it is known to be in use.
+        // A slot among the notes would show in git. Unless a program is known to be writing to it, it is checked once
+        // now and deleted instead of being watched.
         let is_among_notes = !file.starts_with(self.slots_folder());
         if is_among_notes && has_writer(&file) != Some(true) && self.keep_if_changed(&mut watch, displaced) {
             let _ = fs::remove_file(file);
@@ -120,6 +122,7 @@ impl Journal {
             let is_watch_over = match has_writer(&slot) {
                 Some(true) => false,
                 Some(false) => files::age(&watch_file) > MIN_WATCH_TIME,
+                // The system cannot tell whether the file is open, or the file is gone.
                 None => !slot.exists() || files::age(&watch_file) > FALLBACK_WATCH_TIME,
             };
             if is_watch_over && self.keep_if_changed(&mut watch, displaced) {
@@ -149,8 +152,8 @@ impl Journal {
         watches
     }
 
-    /// Keeps the content of the watched slot as displaced text if its digest is new, and updates the digest in `watch`.
-    /// Returns whether the slot can be deleted without losing text.
+    /// If the watched slot has new content that is not empty, keeps that content as displaced text and updates the
+    /// digest in `watch`. Returns whether the slot can be deleted without losing text.
     fn keep_if_changed(&self, watch: &mut SlotWatch, displaced: &DisplacedStore) -> bool {
         let bytes = match fs::read(self.slot_path(&watch.slot)) {
             Ok(bytes) => bytes,

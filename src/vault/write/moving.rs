@@ -50,7 +50,7 @@ impl MovePlanner<'_> {
         from.check_is_not_link()?;
         to.check_is_not_private()?;
         let is_folder = from.is_folder();
-        let (renames, staying) = if is_folder {
+        let (renames, unmovable) = if is_folder {
             self.plan_folder_renames(from, to)?
         } else {
             check_target_is_free(from, to)?;
@@ -73,14 +73,21 @@ impl MovePlanner<'_> {
         let mentions = self.vault.mentions(&old_name, self.snapshot, &rewritten, self.deadline)?;
 
         let (mut changes, relinked) = self.build_changes(&renames, relinks);
-        let mut files = None;
+        let mut file_count = None;
         if is_folder {
             changes.push(Change::MoveFolder { from: from.clone(), to: to.clone() });
-            files = Some(renames.len());
+            file_count = Some(renames.len());
         }
         Ok((
             changes,
-            MoveSummary { from: from.clone(), to: to.clone(), files, relinked, unmovable: staying, mentions },
+            MoveSummary {
+                from: from.clone(),
+                to: to.clone(),
+                files: file_count,
+                relinked,
+                unmovable,
+                mentions,
+            },
         ))
     }
 
@@ -205,7 +212,8 @@ struct Relink {
     edit: RepeatableEdit,
 }
 
-/// Refuses to move the file `from` to `to` if `to` is taken or lies under a file, or if a note would stop being one.
+/// Refuses to move the file `from` to `to` if `to` is taken or lies under a file, or if a note would lose its Markdown
+/// extension. In a rename that changes only the case, `from` itself does not make `to` taken.
 fn check_target_is_free(from: &NotePath, to: &NotePath) -> Result<()> {
     if is_note_name(from.as_str()) {
         to.check_is_note()?;

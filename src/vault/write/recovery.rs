@@ -23,7 +23,7 @@ impl WriteLock<'_> {
                 self.apply_remaining_steps(&mut open);
                 self.journal.close_intent(&open)?;
             } else if self.may_discarded_steps_return(&open.intent) {
-                // The intent stays open, so that a later holder of the lock decides.
+                // The steps may come back from a stash or a rebase, so the intent stays open for a later lock holder.
                 continue;
             } else {
                 self.abandon_remaining_steps(&open)?;
@@ -42,7 +42,7 @@ impl WriteLock<'_> {
     }
 
     /// Whether `intent` is only partly applied, and its applied steps have been undone since, as by `git reset --hard`.
-    /// A reset leaves untracked notes as they are, so a step on an untracked note need not be undone.
+    /// A reset leaves untracked notes as they are, so steps on such notes may still be in effect.
     fn are_applied_steps_discarded(&self, intent: &Intent) -> bool {
         let file_steps = intent.steps.iter().filter(|step| !matches!(step, Step::MoveFolder { .. }));
         let (applied, remaining): (Vec<_>, Vec<_>) = file_steps.partition(|step| self.is_step_applied(step));
@@ -73,7 +73,8 @@ impl WriteLock<'_> {
                 if !files::has_exact_name(&self.vault.root.join(from)) {
                     return false;
                 }
-                // The content counts too, since a click on a link that is not rewritten yet makes an empty note there.
+                // A file at the old path is not proof enough: a click on an outdated link creates an empty note there.
+                // So the file must also have the moved note's content.
                 let Some(at_old_path) = read(from) else { return false };
                 read(to).as_ref() == Some(&at_old_path)
                     || self.committed_before_change(from, intent) == Some(at_old_path)
@@ -89,8 +90,8 @@ impl WriteLock<'_> {
         repo.file_at(head, path, self.deadline).unwrap_or(None)
     }
 
-    /// Whether the applied steps of `intent` may only be set aside for now: a rebase or the like is under way, or the
-    /// intent is less than a day old and the latest stash has a note that it wrote.
+    /// Whether the undone steps of `intent` may come back: a rebase or the like is under way, or the intent is less
+    /// than a day old and the latest stash has a note that the intent wrote.
     fn may_discarded_steps_return(&self, intent: &Intent) -> bool {
         let is_recent = clock::now() - intent.record.time < clock::DAY;
         if self.is_git_mid_operation() {

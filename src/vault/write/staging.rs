@@ -41,6 +41,7 @@ impl WriteLock<'_> {
             let current_path = moved_from.get(change.path().as_str()).copied().unwrap_or(change.path());
             if let Err(error) = self.prepare_change(change, current_path, &mut prepared) {
                 self.discard_prepared(&prepared);
+                // A private note is only ever changed to update its links, and its error must not reveal its name.
                 let is_link_update = change.is_relink() || self.vault.is_private(current_path.as_str());
                 if is_link_update && error.kind != ErrorKind::Expired {
                     return Err(relink_error(self.vault, current_path, error));
@@ -77,8 +78,8 @@ impl WriteLock<'_> {
         let step = match change {
             // There is nothing to write, but the intent is stored all the same, for its key and its commit.
             Change::Put { old, new, .. } if old.as_ref() == Some(new) => return Ok(()),
-            Change::Put { path, old, new, repeatable_edit: rework } => {
-                self.prepare_put(path, current_path, old.as_ref(), new, rework.clone(), copies)?
+            Change::Put { path, old, new, repeatable_edit } => {
+                self.prepare_put(path, current_path, old.as_ref(), new, repeatable_edit.clone(), copies)?
             }
             Change::Recreate { path, new } => self.prepare_revive(path, new)?,
             Change::Remove { path, old } => self.prepare_remove(path, old, copies)?,
@@ -124,9 +125,9 @@ impl WriteLock<'_> {
         Ok(())
     }
 
-    /// Saves `old` as displaced text, stages `new`, and returns the step that puts `new` at `path`.
-    /// `current_path` is where the note is now, which differs if an earlier step moves it. The file that
-    /// saves `old` joins `displaced_copies`.
+    /// Backs up `old`, writes `new` to a slot, and returns the step that puts `new` at `path`. `current_path` is where
+    /// the note is now, which differs if an earlier step moves it. `rework` recomputes `new` if an editor saves the
+    /// note meanwhile. The backup's file is added to `displaced_copies`.
     pub(super) fn prepare_put(
         &self,
         path: &NotePath,
@@ -233,6 +234,7 @@ fn check_is_writable(path: &NotePath) -> Result<Option<Metadata>> {
             "Ask the user to give it write permission.",
         ));
     }
+    // Opening the file, without writing, also tests what the mode bits do not show, such as another owner.
     match File::options().append(true).open(path.absolute()) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Err(Error::io(format!("write {path}"), &error))

@@ -106,8 +106,9 @@ impl WriteLock<'_> {
         failed_paths
     }
 
-    /// Applies the step at `index` of an intent that is past cancelling. If an editor has changed the note and the step
-    /// has a repeatable edit, the step is recomputed from the note's new text, stored in the intent and tried again.
+    /// Applies the step at `index` of an intent that cannot be cancelled any more. If an editor has changed the note
+    /// and the step has a repeatable edit, the step is recomputed from the note's new text, stored in the intent and
+    /// tried again. Any other conflict is an error.
     fn apply_step_with_retries(&self, open: &mut OpenIntent, index: usize) -> Result<StepOutcome> {
         for _ in 0..EDITOR_CONFLICT_ATTEMPTS {
             let tried_step = open.intent.steps[index].clone();
@@ -147,12 +148,13 @@ impl WriteLock<'_> {
                     || self.vault.root.join(path).symlink_metadata().is_err()
             }
             Step::Move { from, to, inode } => self.is_move_applied(from, to, *inode),
+            // Moving empty folders twice does no harm, so that step is always repeated.
             Step::MoveFolder { .. } => false,
         }
     }
 
-    /// Whether the file with `inode` (0 if unknown) has been renamed: `to` exists, and has that inode or
-    /// `from` is gone.
+    /// Whether the file with `inode` (0 if unknown) has been renamed from `from` to `to`. `to` must exist, and either
+    /// have that inode or be the only one of the two paths that exists.
     fn is_move_applied(&self, from: &str, to: &str, inode: u64) -> bool {
         let root = &self.vault.root;
         let target_has_inode = inode != 0 && inode_of(&root.join(to)) == Some(inode);

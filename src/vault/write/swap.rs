@@ -61,9 +61,9 @@ fn move_out_if_expected(
     move_out: impl FnOnce() -> io::Result<()>,
     put_back: impl FnOnce() -> io::Result<()>,
 ) -> io::Result<SwapOutcome> {
-    let is_still_open = wait_for_save(target);
+    let was_already_open = wait_for_save(target);
     // A save in place truncates the file first, so the text of an open, empty file is still to come.
-    let is_truncated = is_still_open && target.metadata().is_ok_and(|metadata| metadata.len() == 0);
+    let is_truncated = was_already_open && target.metadata().is_ok_and(|metadata| metadata.len() == 0);
     fail_point::reach("save-awaited");
     if is_truncated || !is_expected(target) {
         return Ok(SwapOutcome::Conflict);
@@ -76,9 +76,11 @@ fn move_out_if_expected(
         result => result?,
     }
     fail_point::reach("exchanged");
-    // The check for a writer precedes the read, because a writer that closes in between has written everything by then.
-    let is_being_saved = !is_still_open && has_writer(slot) == Some(true);
+    // A writer that has opened the file since the wait is saving it. This check comes before the content is read,
+    // because a writer that closes in between has written everything by then.
+    let is_being_saved = !was_already_open && has_writer(slot) == Some(true);
     let is_slot_gone = slot.symlink_metadata().is_err();
+    // If the slot is gone, there is nothing to check or to put back.
     if is_slot_gone || (!is_being_saved && is_expected(slot)) {
         return Ok(SwapOutcome::Done);
     }

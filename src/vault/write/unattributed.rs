@@ -48,8 +48,9 @@ impl UnattributedChange {
         changes
     }
 
-    /// The change's attribution for the next commit's trailers, marked if an earlier commit holds the change. A commit
-    /// takes a note as it is on disk, so any commit that has changed the note since the change holds it.
+    /// The change's attribution for the next commit's trailers, with `in_earlier_commit` set if the change is committed
+    /// already. A commit takes a note as it is on disk, so that is the case if the note's committed blob is no longer
+    /// the one from the time of the change.
     pub fn attribution_for_next_commit(&self, repo: &Repo, deadline: &Deadline) -> Attribution {
         let path = self.attribution.notes.first().map_or("", |note| &note.path);
         let blob_before_change = self.head.as_ref().and_then(|head| repo.blob_id(head, path, deadline));

@@ -41,8 +41,8 @@ impl Session {
         let _ = fs::remove_dir_all(sessions_folder(config).join(hashed_file_name(client)));
     }
 
-    /// Records that the relay has stopped waiting for a call, which is identified by its expiry time `expires`. A
-    /// stalled daemon that ran the call later would record a read that the client never saw.
+    /// Records that the relay has stopped waiting for the call that is identified by its expiry time `expires`.
+    /// Otherwise a stalled daemon could run the call later, and record a read that the client never saw.
     pub fn abandon_call(&self, expires: i64) {
         if let Some(folder) = &self.folder
             && files::create_private_folder(folder).is_ok()

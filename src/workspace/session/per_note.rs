@@ -35,7 +35,8 @@ impl<T: Clone + Serialize + DeserializeOwned> PerNote<T> {
         self.notes.lock().get(path).cloned().or_else(|| self.read_file(path))
     }
 
-    /// Replaces the value for the note at `path` with the result of `change`. `None` means no value, on both sides.
+    /// Replaces the value for the note at `path` with the result of `change`. `change` gets `None` if there is no value
+    /// yet, and returns `None` to remove the value.
     pub fn update(&self, path: &str, change: impl FnOnce(Option<T>) -> Option<T>) {
         let mut notes = self.notes.lock();
         let current = notes.remove(path).or_else(|| self.read_file(path));

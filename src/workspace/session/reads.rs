@@ -79,7 +79,7 @@ impl Reads {
                     }
                 }
             }
-            // This drops the placeholder that marks an emptied note as changed.
+            // `carry_over` gives a note that someone emptied a placeholder line marked as changed. This read clears it.
             states.truncate(lines::of(text).count());
             Some(states)
         });
@@ -131,6 +131,7 @@ impl Reads {
                 }
                 match shown_extent(index + 1, trimmed) {
                     Some(Extent::Whole) => state.seen = WHOLE_LINE,
+                    // It is not known how much was shown, so one byte marks the line as partly read.
                     Some(Extent::Part) => state.seen = state.seen.max(1),
                     None => {}
                 }
@@ -195,13 +196,15 @@ impl Reads {
     }
 
     /// Refuses to replace `range` of the note's `text` if that range has changed since the client read it, or if the
-    /// client has read only part of it. A client that has never read the note may replace anything.
+    /// client has read only part of it. A range that the client has not read at all may be replaced, unless it is the
+    /// whole body. A client that has never read the note may replace anything.
     pub fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
         let Some(states) = self.refresh(path, text) else { return Ok(()) };
         let RangeKnowledge { mut first_changed, first_unread, has_read_some } =
             knowledge_of_range(&states, text, range);
         let is_whole_body = range.end == text.len() && range.start <= Frontmatter::parse(text).body_start;
-        // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
+        // A removal is marked on the line above it, so a removal at the start of the body is marked just outside
+        // `range`. Subtracting 2 turns the range's first line number, counted from 1, into the index of the line above.
         let index_above = lines::number_at(text, range.start).saturating_sub(2);
         if is_whole_body && states.get(index_above).is_some_and(|state| state.changed) {
             first_changed.get_or_insert(index_above + 1);
@@ -229,7 +232,8 @@ impl Reads {
         refreshed
     }
 
-    /// Replaces the line states of the note at `path` with the result of `change`. `None` means that it was never read.
+    /// Replaces the line states of the note at `path` with the result of `change`. In both the argument and the result
+    /// of `change`, `None` stands for a note that the client has never read.
     fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<LineState>>) -> Option<Vec<LineState>>) {
         self.notes.update(path.as_str(), change);
     }
@@ -294,9 +298,9 @@ fn current_states(stored: Option<Vec<LineState>>, text: &str) -> Vec<LineState> 
     }
 }
 
-/// Carries the line states of an `old` text over to the unread lines of the `new` text that `author` made from it, by
-/// diffing their hashes. Equal lines keep their state. Lines that someone else wrote are marked as changed, and so is
-/// the line above any that they removed.
+/// Carries the line states `old` over to `new`, the lines of the text after an edit by `author`, which start out
+/// unread. The two are diffed by their hashes, and equal lines keep their state. If someone else made the edit, the
+/// lines that they wrote are marked as changed, and so is the line above any that they removed.
 fn carry_over(old: Vec<LineState>, mut new: Vec<LineState>, author: ChangeAuthor) -> Vec<LineState> {
     let old_hashes: Vec<_> = old.iter().map(|line| line.hash).collect();
     let new_hashes: Vec<_> = new.iter().map(|line| line.hash).collect();

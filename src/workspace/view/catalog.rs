@@ -49,15 +49,15 @@ impl View<'_> {
         Ok(self.snapshot()?.paths_under(folder))
     }
 
-    /// Every file that is neither private nor a note that search ignores, each with its catalog entry if it has one.
+    /// Every file except private files and the notes that search ignores, each with its catalog entry if it has one.
     pub fn visible_files(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
         // The snapshot already omits private files and ignored notes. A file without an entry may still be a symbolic
-        // link to a private file, so only those are checked again.
+        // link to a private file, so such files are checked again.
         let is_visible = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
         Ok(self.snapshot()?.visible_files().filter(is_visible))
     }
 
-    /// Which notes have been replaced, and by which.
+    /// The record of which notes have been superseded, and by which newer notes.
     pub fn successions(&self) -> Result<&Arc<Successions>> {
         Ok(self.snapshot()?.successions())
     }
@@ -175,8 +175,8 @@ impl View<'_> {
         self.workspace.semantic.is_on(&self.open.cache())
     }
 
-    /// The cosine of `query` to the passages with these `keys`, without the catalog and without a server on another
-    /// machine. `None` if that cannot be done within `deadline`.
+    /// The cosine similarity of `query` to each of the passages with these `keys`. It uses neither the catalog nor an
+    /// embedding server on another machine. `None` if the result cannot be computed that way within `deadline`.
     pub fn local_cosines(&self, query: &str, keys: &[u64], deadline: &Deadline) -> Option<KeyCosines> {
         self.workspace.semantic.local_cosines(&self.open.cache(), query, keys, deadline)
     }

@@ -23,7 +23,8 @@ impl View<'_> {
         !self.open.vault.private_rules().is_empty()
     }
 
-    /// Fails if a private folder has been renamed since this view was made, so that it may have shown private notes.
+    /// Fails if a private folder has been renamed since this view was made, because the view may then have shown that
+    /// folder's notes.
     pub fn check_private_unmoved(&self) -> Result<()> {
         self.open.vault.check_no_private_rename()
     }
@@ -94,7 +95,8 @@ impl View<'_> {
     }
 
     /// The value called `name`: from the cache if it was stored for this `version` of its inputs, and otherwise from
-    /// `compute`. Nothing is stored if there is no version, or if `compute` fails with `None`.
+    /// `compute`. The result is not cached if `version` is `None`, if `compute` returns `None`, or if a private folder
+    /// has just been renamed, since the value may then contain private text.
     pub fn cached<T: Cacheable>(
         &self,
         name: impl Hash,
@@ -145,8 +147,8 @@ impl View<'_> {
         self.open.vault.shadowed_notes(project)
     }
 
-    /// Refuses a new note at `path` if another note already holds the same section of the project. Moving that very
-    /// note is allowed: `moved_from` is the old path in a move.
+    /// Refuses a new note at `path` if another note already holds the same section of the project. For a move,
+    /// `moved_from` is the old path, so that the note which holds the section may itself be moved to `path`.
     pub fn check_hides_no_section(&self, path: &NotePath, moved_from: Option<&NotePath>) -> Result<()> {
         if let Some(existing) = self.open.vault.other_section_note(path)
             && Some(&existing) != moved_from

@@ -24,8 +24,8 @@ const VERSIONS_COMPARED: usize = 50;
 const OVERFETCH_FACTOR: usize = 4;
 
 impl View<'_> {
-    /// The versions of the note at `path`, which may have been deleted. What an editor saved into a replaced file is
-    /// collected first.
+    /// The versions of the note at `path`, which may have been deleted. An editor may have saved into the note's old
+    /// file after we replaced that file, so any such text is first collected as a version.
     pub fn timeline<'v>(&'v self, path: &'v NotePath) -> Timeline<'v> {
         let displaced = self.open.displaced();
         if !self.workspace.config.read_only {
@@ -88,12 +88,14 @@ impl View<'_> {
         self.has_private_rules() && self.resolve_path(path).is_ok_and(|resolved| resolved.is_private())
     }
 
-    /// Whether `path`, which came from [`Self::paths_with_history`], has a version that is not private.
+    /// Whether `path`, which came from [`Self::paths_with_history`], has a version that may be shown. Without privacy
+    /// rules that is always so, and the history is not read.
     pub fn had_note_at(&self, path: &NotePath) -> Result<bool> {
         Ok(!self.has_private_rules() || !self.timeline(path).versions(1)?.is_empty())
     }
 
-    /// The non-private paths that have displaced text or were deleted in a recent commit. Their notes may be gone.
+    /// The non-private paths that were deleted in a recent commit, or that have displaced text: a version that was
+    /// overwritten before git saw it. The notes at those paths may no longer exist.
     pub fn paths_with_history(&self) -> Vec<String> {
         let mut paths = self.open.displaced().paths();
         if let Some(repo) = self.open.repo() {
@@ -185,7 +187,7 @@ impl View<'_> {
     /// folder's path ends in `/`. Hidden and private paths are omitted.
     pub fn excluded_from_git(&self) -> Result<Vec<(String, ExclusionReason)>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
-        let mut left_out = Vec::new();
+        let mut excluded = Vec::new();
         for (path, reason) in repo.excluded_paths(self.deadline)? {
             if path.split('/').any(|part| part.starts_with('.')) || self.is_private(&path) {
                 continue;
@@ -195,9 +197,9 @@ impl View<'_> {
                 None => is_note_name(&path),
             };
             if has_notes {
-                left_out.push((path, reason));
+                excluded.push((path, reason));
             }
         }
-        Ok(left_out)
+        Ok(excluded)
     }
 }
