@@ -13,4 +13,4 @@ pub mod moment;
 mod names;
 
 pub use self::diff::diff;
-pub use self::names::{fold_name, is_unspaced, nearest, numbers_in};
+pub use self::names::{fold_name, is_unspaced, list_has, nearest, numbers_in};

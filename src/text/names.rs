@@ -72,3 +72,9 @@ fn similarity(left: &str, right: &str) -> f64 {
     let is_substring = left.len() > 2 && right.len() > 2 && (left.contains(right) || right.contains(left));
     if is_substring { MIN_SIMILARITY + (1.0 - MIN_SIMILARITY) * by_spelling } else { by_spelling }
 }
+
+/// Whether the space-separated `list` has `word`.
+pub fn list_has(list: &str, word: &str) -> bool {
+    // The substring search is much faster than splitting, and rules out most words.
+    list.contains(word) && list.split(' ').any(|listed| listed == word)
+}

@@ -170,7 +170,9 @@ pub(super) fn title_of(text: &str) -> (String, &str) {
 /// `[DEPRECATED]` or `— superseded by D-12`.
 pub(super) fn status_in(title: &str) -> Option<LessonStatus> {
     if let Some(remark) = status_remark_in(title) {
-        return LessonStatus::parse_value(remark);
+        let status = LessonStatus::parse_value(remark)?;
+        let is_ambiguous = !["superseded", "retracted", "withdrawn"].contains(&status.word.as_str());
+        return Some(LessonStatus { is_ambiguous, ..status });
     }
     let is_struck_through =
         title.trim_start_matches(|c: char| c != '~' && !c.is_alphabetic()).starts_with("~~")
@@ -203,5 +205,7 @@ pub(super) fn status_of_group(heading: &str) -> Option<LessonStatus> {
     let heading = heading.trim_start_matches(|c: char| !c.is_alphabetic());
     let (word, rest) = heading.split_once(' ').unwrap_or((heading, "lessons"));
     let is_group = Name::of(rest).is_group() || retiring_word(rest).is_some();
-    LessonStatus::parse_value(word).filter(|status| is_group && status.word != "archived")
+    let status = LessonStatus::parse_value(word).filter(|status| is_group && status.word != "archived")?;
+    // What was tried and rejected is a lesson too.
+    Some(LessonStatus { is_ambiguous: status.is_ambiguous || status.word == "rejected", ..status })
 }

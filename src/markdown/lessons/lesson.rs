@@ -67,6 +67,8 @@ pub struct Lesson {
     pub tags: BTreeSet<String>,
     /// Why the lesson is retired; `None` while it is current.
     pub status: Option<LessonStatus>,
+    /// Whether it has a status that retires a decision, but not a lesson.
+    pub is_retired_as_decision: bool,
     /// The code that the lesson is about.
     pub files: CitedFiles,
     /// Set if the lesson applies to every session.
@@ -171,6 +173,7 @@ impl Lesson {
                 self.files.paths.extend(earlier.paths);
             }
         }
+        self.is_retired_as_decision = self.status.take_if(|status| status.is_ambiguous).is_some();
         self.rule = Rule::parse(&prose_lines);
         self.error = without_fence(error_lines.join("\n").trim()).to_owned();
     }
@@ -200,14 +203,12 @@ pub(super) fn without_comments(text: &str) -> String {
     let text = format!("\n{text}");
     let outline = Outline::parse_note(&text);
     let mut comments = outline.comments.clone();
+    let mut comment_end = 0;
     for (start, _) in text.match_indices("<!--") {
-        let is_in_code = outline
-            .opaque_at(start)
-            .is_some_and(|opaque| !text[opaque.clone()].trim_start().starts_with('<'));
-        if !is_in_code {
-            comments.push(
-                start..text[start..].find("-->").map_or(text.len(), |length| start + length + "-->".len()),
-            );
+        let is_code = |opaque: &Range<usize>| !text[opaque.clone()].trim_start().starts_with('<');
+        if start >= comment_end && !outline.opaque_at(start).is_some_and(is_code) {
+            comment_end = text[start..].find("-->").map_or(text.len(), |length| start + length + "-->".len());
+            comments.push(start..comment_end);
         }
     }
     comments.sort_by_key(|comment| comment.start);

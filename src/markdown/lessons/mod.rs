@@ -131,7 +131,7 @@ pub fn latest_successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
 
 /// Why the lesson at `index` is retired and what replaced it, or `None` if it is current.
 pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
-    let LessonStatus { word, successor } = lessons[index].status.clone()?;
+    let LessonStatus { word, successor, .. } = lessons[index].status.clone()?;
     // The end of the chain of successors is named only if it is current and differs from the direct successor.
     let mut latest = None;
     if let Some(last) = latest_successor_of(lessons, index)

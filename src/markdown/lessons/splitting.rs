@@ -10,14 +10,18 @@ use std::ops::Range;
 use super::captions::{Caption, CaptionKind, status_in, status_of_group, without_separator};
 use super::lesson::{Lesson, LessonDate, LessonForm};
 use super::lists::{self, TopLine};
+use super::rule::looks_like_rule_line;
 use super::status::LessonStatus;
 use super::vocabulary::{Name, has_content, is_blank_to_fill};
 use crate::markdown::parse::dates;
 use crate::markdown::parse::outline::{Heading, Outline};
 use crate::markdown::visible_lines;
+use crate::text::lines;
 
 /// The level of the headings that the program writes. A section at this level or below keeps its subheadings.
 const USUAL_LEVEL: u8 = 3;
+/// Each entry of a group has a copy of its topic.
+const MAX_TOPIC_CHARS: usize = 120;
 
 /// What the entries in a group take from the headings above them.
 #[derive(Clone, Default)]
@@ -25,8 +29,8 @@ struct Group {
     date: Option<LessonDate>,
     topic: String,
     status: Option<LessonStatus>,
-    /// Whether the group explains the file. Real entries are often added below a template, so dated ones still count.
-    is_guide: bool,
+    /// Whether the group is a template. Real entries are often added below one, so dated ones still count.
+    is_template: bool,
 }
 
 struct Splitter<'a> {
@@ -136,7 +140,10 @@ impl<'a> Splitter<'a> {
         let mut rest = sections;
         while let [first, later @ ..] = rest {
             rest = later;
-            if opening_part.as_ref() != Some(&self.names[*first]) || !self.is_part(*first) || group.is_guide {
+            if opening_part.as_ref() != Some(&self.names[*first])
+                || !self.is_part(*first)
+                || group.is_template
+            {
                 self.split_section(*first, group);
                 continue;
             }
@@ -163,8 +170,9 @@ impl<'a> Splitter<'a> {
         let heading = &self.outline.headings[index];
         let mut caption = Caption::parse(&heading.text);
         let mut group = outer.clone();
-        group.is_guide = caption.date.is_none()
-            && (outer.is_guide || self.names[index].is_guide() || is_blank_to_fill(&heading.text));
+        group.is_template = caption.date.is_none()
+            && (outer.is_template || self.names[index].is_template() || is_blank_to_fill(&heading.text));
+        let is_guide = group.is_template || (self.names[index].is_guide() && !self.states_rule(index));
         group.date = caption.date.map(Into::into).or(outer.date);
         let group_status = status_of_group(&heading.plain);
         let is_file_title = self.is_file_title(index, &caption);
@@ -173,15 +181,15 @@ impl<'a> Splitter<'a> {
         }
         group.status = group_status.or_else(|| status_in(&caption.title)).or(group.status);
         let mut inner = group.clone();
-        if caption.is_title() && !group.is_guide {
-            inner.topic.clone_from(&caption.title);
+        if caption.is_title() && !is_guide {
+            inner.topic = lines::shorten(&caption.title, MAX_TOPIC_CHARS);
         }
 
         let children = self.children[index].clone();
         let is_one_entry = caption.kind != CaptionKind::Group && self.keeps_subheadings(index, &caption);
         let explains_file =
             is_file_title && !children.is_empty() && lists::is_explanation(&self.own_lines(index));
-        if !group.is_guide && !explains_file {
+        if !is_guide && !explains_file {
             let own_text = self.own_text(index);
             if is_one_entry {
                 self.add(self.entry_for(heading, &caption), &group);
@@ -218,7 +226,7 @@ impl<'a> Splitter<'a> {
         if self.has_mostly_parts(index) {
             return true;
         }
-        if self.recurring_part(children).is_some() {
+        if self.recurring_part(children).is_some() || self.has_rule_below(index) {
             return false;
         }
         if self.is_part(*first_child) && caption.kind != CaptionKind::Topic {
@@ -237,7 +245,10 @@ impl<'a> Splitter<'a> {
     fn has_mostly_parts(&self, index: usize) -> bool {
         let children = &self.children[index];
         let part_count = children.iter().filter(|child| self.is_part(**child)).count();
-        part_count > 0 && part_count * 2 >= children.len() && self.recurring_part(children).is_none()
+        part_count > 0
+            && part_count * 2 >= children.len()
+            && self.recurring_part(children).is_none()
+            && !self.has_rule_below(index)
     }
 
     /// Whether the heading at `index` and the text before any subheading are an entry, if that text is no list of entries.
@@ -293,8 +304,20 @@ impl<'a> Splitter<'a> {
         // `Lesson: never push` is a title, and `Status: accepted` is a part.
         match heading.split_once(": ") {
             Some((label, _)) => Name::of(label).is_metadata(),
-            None => self.names[index].is_part() || self.repeated.contains(&self.names[index]),
+            None if self.names[index].is_part() => true,
+            // A topic such as `Testing` recurs too, but its section has labelled parts of its own.
+            None => self.repeated.contains(&self.names[index]) && !lists::has_parts(&self.own_lines(index)),
         }
+    }
+
+    /// Whether the text directly under the heading at `index` has a rule's lines.
+    fn states_rule(&self, index: usize) -> bool {
+        lines::of(&self.text[self.own_text(index)]).any(|line| looks_like_rule_line(line.text))
+    }
+
+    /// Whether a subheading of the heading at `index` is the title of a rule, which must stay an entry of its own.
+    fn has_rule_below(&self, index: usize) -> bool {
+        self.children[index].iter().any(|child| !self.is_part(*child) && self.states_rule(*child))
     }
 
     /// The range between the heading at `index` and the next heading of any level.
@@ -317,8 +340,22 @@ mod tests {
     use super::super::parse_lessons;
     use crate::text::lines;
 
-    /// Each layout, with the titles that it gives. A date stands before a title, and `!` after a retired one.
-    const LAYOUTS: [(&str, &str); 27] = [
+    /// Each layout, with the titles that it gives. A date stands before a title, `!` after a retired one, and `?` after
+    /// one that is retired only as a decision.
+    const LAYOUTS: [(&str, &str); 31] = [
+        (
+            "# Lessons\n## Conventions\n### Run black first\nx\n### Usage\n**Stops:** `a`\n",
+            "Run black first|Usage",
+        ),
+        ("## Backend\n### Testing\n**Fix:** a\n## Frontend\n### Testing\n**Fix:** b\n", "Testing|Testing"),
+        (
+            "## Git\n### Context\nx\n### Never force push\n**Stops:** `git push -f`\n",
+            "Context|Never force push",
+        ),
+        (
+            "### Avoid utcnow (deprecated)\nx\n### Pin it\n**Status:** reverted the bump\n",
+            "Avoid utcnow (deprecated)?|Pin it?",
+        ),
         (
             "# Decision Log\n- Owner: Ann\n- Applies to: all of us\n\n| Decision |\n|---|\n| Use NATS. |\n",
             "Use NATS",
@@ -380,7 +417,7 @@ mod tests {
         ),
         (
             "# Decisions\n| Date | Decision | Status |\n|---|---|---|\n| 2026-01-02 | Use NATS. | Reverted |\n| 2026-01-03 | Use Kafka. | ok |\n",
-            "2026-01-02 Use NATS!|2026-01-03 Use Kafka",
+            "2026-01-02 Use NATS?|2026-01-03 Use Kafka",
         ),
         (
             "# Decisions\n| Id | Title |\n|---|---|\n| 1 | Queues |\n\n## D-1: Queues\n### Status\nSuperseded\n### Decision\nx\n",
@@ -388,7 +425,7 @@ mod tests {
         ),
         (
             "# Decisions\n## ~~Use Redis~~\nx\n## Use NATS (superseded by D-3)\nx\n## Rejected\n### Use XML\nx\n",
-            "~~Use Redis~~!|Use NATS (superseded by D-3)!|Use XML!",
+            "~~Use Redis~~!|Use NATS (superseded by D-3)!|Use XML?",
         ),
         (
             "# Lessons\n## Deprecated APIs\n### Avoid utcnow\nx\n## Archive\n### Pin the image\nx\n",
@@ -412,7 +449,12 @@ mod tests {
         let mut titles = Vec::new();
         for lesson in parse_lessons(text) {
             let date = lesson.date().map_or(String::new(), |date| format!("{date} "));
-            titles.push(format!("{date}{}{}", lesson.title, if lesson.is_current() { "" } else { "!" }));
+            let mark = if lesson.is_current() { "" } else { "!" };
+            titles.push(format!(
+                "{date}{}{mark}{}",
+                lesson.title,
+                if lesson.is_retired_as_decision { "?" } else { "" }
+            ));
         }
         titles.join("|")
     }

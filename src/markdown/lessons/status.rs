@@ -11,6 +11,8 @@ pub struct LessonStatus {
     pub word: String,
     /// The title of the lesson that replaced this one.
     pub successor: Option<String>,
+    /// Whether the word may describe a lesson's subject and not the lesson, as in `Avoid utcnow (deprecated)`.
+    pub is_ambiguous: bool,
 }
 
 impl LessonStatus {
@@ -29,7 +31,7 @@ impl LessonStatus {
             }
             _ => None,
         };
-        Some(Self { word: word.to_owned(), successor })
+        Some(Self { word: word.to_owned(), successor, is_ambiguous: word == "reverted" })
     }
 }
 

@@ -2,7 +2,7 @@
 //! instructions. A name is stock only if all of its words are, so `Error handling` is a title and `Error message` is not.
 
 use crate::markdown::is_placeholder;
-use crate::text::is_unspaced;
+use crate::text::{is_unspaced, list_has};
 
 /// The words in the names of an entry's parts, in the singular.
 const PART_WORDS: &str = "action actual added affected after alternative analysis applie applied apply approach area \
@@ -28,7 +28,7 @@ const FILLER_WORDS: &str = "a an and for i in is it of on or s t the this to was
 /// A first heading with one of these words is the title of a file of many entries.
 const LOG_WORDS: &str = "adr decision gotcha journal learned learning lesson log memory mistake pitfall";
 /// The names of the sections that explain the file, or lead to other places.
-const GUIDE_NAMES: &str = "about|about this file|content|contributing|convention|getting started|index|instruction|introduction|\
+const GUIDE_NAMES: &str = "about|about this file|content|contributing|convention|format|getting started|index|instruction|introduction|\
     license|last updated|legend|maintenance|\
     open question|overview|purpose|quick index|related document|see also|table of content|toc|updated|usage";
 /// The names of the parts that state what an entry is about, best first.
@@ -70,14 +70,23 @@ impl Name {
 
     /// Whether this names a template, an index or the file's instructions.
     pub fn is_guide(&self) -> bool {
+        let phrase = self.0.join(" ");
+        GUIDE_NAMES.split('|').any(|name| name == phrase) || self.is_template()
+    }
+
+    /// Whether this names a section that shows how to write an entry, so that its subsections are examples.
+    pub fn is_template(&self) -> bool {
         const TEMPLATE_WORDS: &str = "format schema template";
         let phrase = self.0.join(" ");
-        GUIDE_NAMES.split('|').any(|name| name == phrase)
-            || ["how to use", "how to add", "how this file", "example entry"].iter().any(|start| {
-                phrase.starts_with(start)
-                    && self.has_only(&[GROUP_WORDS, FILLER_WORDS, "add example file how use work"])
-            })
-            || (self.has_any(TEMPLATE_WORDS)
+        let is_how_to = ["how to use", "how to add", "how this file", "example entry"]
+            .iter()
+            .any(|start| phrase.starts_with(start))
+            && self.has_only(&[GROUP_WORDS, FILLER_WORDS, "add example file how use work"]);
+        // Alone, these two words may be the topic of real lessons.
+        let is_topic = phrase == "format" || phrase == "schema";
+        is_how_to
+            || (!is_topic
+                && self.has_any(TEMPLATE_WORDS)
                 && self.has_only(&[TEMPLATE_WORDS, GROUP_WORDS, FILLER_WORDS, "future new"]))
     }
 
@@ -87,7 +96,7 @@ impl Name {
         match &self.0[..] {
             [word] => is_number(word) && word.len() <= 5,
             [prefix, number] => {
-                (prefix.len() <= 3 || has(GROUP_WORDS, prefix)) && number.parse::<u32>().is_ok()
+                (prefix.len() <= 3 || list_has(GROUP_WORDS, prefix)) && number.parse::<u32>().is_ok()
             }
             _ => false,
         }
@@ -115,17 +124,12 @@ impl Name {
 
     fn has_only(&self, lists: &[&str]) -> bool {
         (1..=MAX_NAME_WORDS).contains(&self.0.len())
-            && self.0.iter().all(|word| lists.iter().any(|list| has(list, word)))
+            && self.0.iter().all(|word| lists.iter().any(|list| list_has(list, word)))
     }
 
     fn has_any(&self, list: &str) -> bool {
-        self.0.iter().any(|word| has(list, word))
+        self.0.iter().any(|word| list_has(list, word))
     }
-}
-
-/// Whether the space-separated `list` has `word`.
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 /// `word` in lower case, and without a final `s`. The lists are spelt the same way, so `status` is `statu`.

@@ -1,5 +1,6 @@
 //! Tells from a file's path whether it holds lessons or decisions, by the names that people and tools give such files.
 
+use crate::text::list_has;
 use crate::vault::{file_name, folder_of};
 
 /// The words in the name of a folder or a log of decisions, such as `architecture-decision-records`.
@@ -131,7 +132,7 @@ pub(super) fn is_usual_folder(folder: &str) -> bool {
 pub(super) fn is_foreign(folder: &str) -> bool {
     let mut start = 0;
     for name in folder.split('/') {
-        if has_word(FOREIGN_FOLDERS, name) {
+        if list_has(FOREIGN_FOLDERS, name) {
             return name == "node_modules" || kind_in_folder(&folder[..start]).is_none();
         }
         start += name.len() + 1;
@@ -146,10 +147,10 @@ pub(super) fn is_guide(path: &str) -> bool {
     let number_position = words.iter().position(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
     let subject = &words[number_position.map_or(0, |position| position + 1)..];
     let is_stock =
-        |word: &&str| [GUIDE_WORDS, VARIANT_WORDS, DECISION_WORDS].iter().any(|list| has_word(list, word));
+        |word: &&str| [GUIDE_WORDS, VARIANT_WORDS, DECISION_WORDS].iter().any(|list| list_has(list, word));
     let is_among_templates = path.split('/').any(|name| normalized(name) == "templates");
     is_among_templates
-        || (subject.iter().all(is_stock) && subject.iter().any(|word| has_word(GUIDE_WORDS, word)))
+        || (subject.iter().all(is_stock) && subject.iter().any(|word| list_has(GUIDE_WORDS, word)))
 }
 
 /// Whether the file at `path` is named like one of a numbered series, as ADRs are.
@@ -172,7 +173,7 @@ fn is_numbered_adr(path: &str) -> bool {
 /// Whether the normalized `name` is that of a collection of decisions. `decision tree` and `decision` are not.
 fn names_decisions(name: &str) -> bool {
     name != "decision"
-        && name.split(' ').all(|word| has_word(DECISION_WORDS, word))
+        && name.split(' ').all(|word| list_has(DECISION_WORDS, word))
         && name.split(' ').any(|word| word.starts_with("adr") || word.starts_with("decision"))
 }
 
@@ -185,10 +186,6 @@ pub(super) fn stem_of(path: &str) -> &str {
 /// `name` in lower case, with spaces between its words and without a leading dot or number.
 fn normalized(name: &str) -> String {
     name.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase().replace(['-', '_'], " ")
-}
-
-fn has_word(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 #[cfg(test)]

@@ -210,6 +210,7 @@ impl FileParser<'_> {
                 is_whole_file: false,
             };
             if kind.holds_decisions() {
+                entry.is_retired |= lesson.is_retired_as_decision;
                 entry.kind =
                     MemoryKind::Decision { remark: self.remark_in(lesson.body()).map(str::to_owned) };
             } else if !is_plain_document {
