@@ -295,8 +295,9 @@ impl SecretName<'_> {
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 const BLANKS: [char; 3] = [' ', '\t', '\u{a0}'];
 
-/// Skips the separator between `name` and its value. Returns the text from the value on, and how certain that separator
-/// makes it that a literal value follows. `None` if no value follows.
+/// Finds where the value of a secret's `name` starts in `after_name`, the text that follows the name. The syntaxes are tried
+/// in order: `NAME=value`, an assignment in code or settings, XML, a string operand, and last prose or a table. Returns the
+/// text from the value on, and how sure that syntax makes it that the value is a literal. `None` if no value follows.
 fn skip_separator<'a>(name: &SecretName, after_name: &'a str) -> Option<(&'a str, Certainty)> {
     // `NAME=…`, `--name=…` and `?name=…` can only be followed by the value itself.
     if let Some(rest) = after_name.strip_prefix('=')

@@ -413,7 +413,7 @@ fn doctor_counts_the_sources_and_names_what_it_skips() {
             "repository: docs/adr/ has 1 decision, 1 retired\n",
             "ignored by git: tasks/lessons.md",
             "1 MB a file: docs/adr/3.md",
-            "with hnadbook.",
+            "file: hnadbook.",
         ],
     );
 }

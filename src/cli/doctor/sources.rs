@@ -26,7 +26,7 @@ pub(super) fn diagnose(survey: &SourceSurvey) -> Vec<Diagnosis> {
     for (cause, paths) in &survey.skipped {
         let reason = match cause {
             SkipCause::Ignored => "ignored by git",
-            SkipCause::Link => "a link to no Markdown file that git could track here",
+            SkipCause::Link => "a symbolic link whose target is not a Markdown file of this repository",
             SkipCause::TooLarge => "over the limit of 1 MB a file",
             SkipCause::OverLimit => "past the limit of 2,000 files or 6 MB",
         };
@@ -34,7 +34,7 @@ pub(super) fn diagnose(survey: &SourceSurvey) -> Vec<Diagnosis> {
     }
     if !survey.unmatched_patterns.is_empty() {
         diagnoses.push(Warning(format!(
-            "the project's `sources` covers no readable Markdown file with {}. Give paths from the repository's root.",
+            "these patterns in the project's `sources` match no readable Markdown file: {}. Give paths from the repository's root.",
             list(&survey.unmatched_patterns)
         )));
     }
@@ -46,8 +46,8 @@ pub(super) fn diagnose(survey: &SourceSurvey) -> Vec<Diagnosis> {
     }
     if survey.is_search_incomplete {
         diagnoses.push(Warning(
-            "git's index or a folder is too large to search, or the index is split or sparse. Name a source that is missing \
-             in the project's `sources`."
+            "git's index or a folder is too large to search, or the index is split or sparse. If a source was not \
+             found, add its path to the project's `sources`."
                 .to_owned(),
         ));
     }

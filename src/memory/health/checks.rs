@@ -185,7 +185,8 @@ fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
     Ok(())
 }
 
-/// Adds a warning for each lesson that may be outdated or duplicated, and counts those whose code was not checked.
+/// Checks the lessons in `notes`. Adds a finding for each lesson that may be outdated or duplicated, and for each faulty
+/// rule. A lesson that cites files of a repository that is not at hand is counted in `lessons_without_code`.
 fn check_lessons(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     for note in notes.iter().copied() {
         let review = lessons::review(call, note)?;

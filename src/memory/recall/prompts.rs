@@ -23,7 +23,8 @@ const MAX_CANDIDATES: usize = 50;
 /// The memories that share a word with a text, by their index in the pool, the most similar first.
 pub(super) type WordMatches = Vec<(usize, WordMatch)>;
 
-/// A candidate for each of the `ranked` memories. At most [`MAX_OFFERED`] are offered.
+/// Judges the best [`MAX_CANDIDATES`] of the `ranked` memories, and returns each with its verdict. At most [`MAX_OFFERED`]
+/// are offered.
 pub(super) fn find_candidates(ranked: &WordMatches, pool: &MemoryPool) -> Vec<RecallCandidate> {
     let current_similarities: Vec<_> = ranked
         .iter()
@@ -31,6 +32,7 @@ pub(super) fn find_candidates(ranked: &WordMatches, pool: &MemoryPool) -> Vec<Re
         .map(|(_, word_match)| word_match.similarity)
         .collect();
     let best_similarity = current_similarities.first().copied().unwrap_or(0.0);
+    // The fourth best is the baseline: a match that barely beats it has only words that many memories have.
     let fourth_best_similarity = current_similarities.get(3).copied().unwrap_or(0.0);
 
     let mut candidates = Vec::new();

@@ -98,8 +98,8 @@ impl ReplyBudget {
 }
 
 /// Adds passages to each of `shown_hits` from the corresponding entry of `hits`, the best passages of all hits first,
-/// until about `target_chars` are used. Required passages may exceed that target, as long as they fit in `budget`. They
-/// are the best passage of each literal hit and of each top ranked hit.
+/// until about `target_chars` are used. The best passage of each literal hit and of each top ranked hit is required: it
+/// may exceed that target, as long as it fits in `budget`.
 pub fn add_passages(
     shown_hits: &mut [ShownHit],
     hits: &[Hit],

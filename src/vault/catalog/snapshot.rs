@@ -260,7 +260,8 @@ impl Snapshot {
         });
     }
 
-    /// Stops using the shards with these `names`, and returns their current notes, which then need a new record.
+    /// Evicts from the snapshot every note whose record is in one of the shards with these `names`. Returns those notes in
+    /// the order of their paths, so that the caller can store them again.
     pub(super) fn remove_shards(&mut self, names: &[String]) -> Vec<ListedFile> {
         let removed_layers =
             self.layers.iter().filter(|layer| names.iter().any(|name| name == layer.shard.name()));

@@ -70,8 +70,9 @@ impl VisibleHistory<'_> {
         Ok(last_change)
     }
 
-    /// Among the commits that have left the branch, the one with the newest change by `session` that the note at `path`
-    /// still shows. A change counts only if it is later than the time `since` and missing from `branch_commits`.
+    /// Finds the last edit by `session` to the note at `path` whose commit the owner has dropped, as `git reset --soft`
+    /// does, while the edit's text is still in the note. Returns that commit. Edits up to the time `since` are ignored, and
+    /// so are those that one of `branch_commits` has too, as after a rebase.
     fn newest_dropped_commit(
         &self,
         branch_commits: &[LoggedCommit],
