@@ -123,7 +123,7 @@ pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, b
     let body_budget = budget.saturating_sub(caption.chars().count() + 1);
     let body = match memory.origin() {
         Origin::Repository => fit_quoted(memory.shown_text(), body_budget),
-        _ => fit_fields(memory.shown_text(), body_budget),
+        _ => fit_fields(&fields_with_roles(memory.shown_text()), body_budget),
     };
     lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
 }
@@ -133,11 +133,12 @@ pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, b
 fn fit_quoted(text: &str, budget: usize) -> String {
     let mut fields = fields_with_roles(text);
     fields.retain(|(_, role)| *role != FieldRole::Metadata);
-    let content: String = fields.into_iter().map(|(field, _)| field).collect();
-    let content = content.trim_end().trim_end_matches("\n---");
+    if let Some((last_field, _)) = fields.last_mut() {
+        *last_field = last_field.trim_end().trim_end_matches("\n---");
+    }
     let mut text_budget = budget;
     loop {
-        let quoted = lines::quoted(&fit_fields(content, text_budget));
+        let quoted = lines::quoted(&fit_fields(&fields, text_budget));
         let excess = quoted.chars().count().saturating_sub(budget);
         if excess == 0 || text_budget == 0 {
             return quoted;
@@ -151,17 +152,14 @@ fn visible_text(text: &str) -> String {
     fields_in(text).into_iter().flat_map(visible_lines).collect::<Vec<_>>().join("\n")
 }
 
-/// Fits a memory's `text` into `budget` characters. If it is too long, the start of each field (such as the problem and
+/// Fits a memory's `fields` into `budget` characters. If they are too long, the start of each field (such as the problem and
 /// the solution) is kept, and [`CUT_MARK`] is appended.
-fn fit_fields(text: &str, budget: usize) -> String {
-    let full_text = visible_text(text);
+fn fit_fields(fields: &[(&str, FieldRole)], budget: usize) -> String {
+    let full_text = fields.iter().flat_map(|(field, _)| visible_lines(field)).collect::<Vec<_>>().join("\n");
     if full_text.chars().count() <= budget {
         return full_text;
     }
-    let fields: Vec<_> = fields_with_roles(text)
-        .into_iter()
-        .map(|(field, role)| (Prose::parse(field, budget), role))
-        .collect();
+    let fields: Vec<_> = fields.iter().map(|(field, role)| (Prose::parse(field, budget), *role)).collect();
     let lengths = allot_lengths(&fields, budget.saturating_sub(CUT_MARK.len()));
     let mut excerpts = Vec::new();
     for ((field, _), length) in fields.iter().zip(lengths) {
