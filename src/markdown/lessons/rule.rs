@@ -55,6 +55,11 @@ impl Display for Rule {
     }
 }
 
+/// Whether `line` has one of the fields without which a lesson is no rule.
+pub fn may_make_rule(line: &str) -> bool {
+    field_value(line, APPLIES).or(field_value(line, STOPS)).is_some()
+}
+
 /// Whether `line` says no more than that its lesson always applies.
 pub fn is_plain_applies_line(line: &str) -> bool {
     field_value(line, APPLIES).is_some_and(|value| value.eq_ignore_ascii_case("always"))

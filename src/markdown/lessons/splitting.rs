@@ -348,10 +348,7 @@ mod tests {
             "Run black first|Usage",
         ),
         ("## Backend\n### Testing\n**Fix:** a\n## Frontend\n### Testing\n**Fix:** b\n", "Testing|Testing"),
-        (
-            "## Git\n### Context\nx\n### Never force push\n**Stops:** `git push -f`\n",
-            "Context|Never force push",
-        ),
+        ("## Git\n### Context\nx\n### Never force push\n**Stops:** `git push -f`\n", "x|Never force push"),
         (
             "### Avoid utcnow (deprecated)\nx\n### Pin it\n**Status:** reverted the bump\n",
             "Avoid utcnow (deprecated)?|Pin it?",
