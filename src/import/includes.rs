@@ -62,15 +62,13 @@ fn targets_in(text: &str) -> Vec<&str> {
 fn resolve(target: &str, path: &Path, tree: Option<&WorkTree>, vault: &Path) -> Result<PathBuf, SkipReason> {
     let file = files::canonical_as_far_as_exists(path);
     let tree = tree
-        .filter(|tree| !target.starts_with('~') && file.starts_with(&tree.root) && !file.starts_with(vault));
+        .filter(|tree| !target.starts_with('~') && tree.holds_directly(&file) && !file.starts_with(vault));
     let tree = tree.ok_or(SkipReason::OutsideRepository)?;
     let relative = files::with_slashes(file.strip_prefix(&tree.root).unwrap_or(&file));
     if !file.is_file() {
         Err(SkipReason::Unreadable("There is no such file.".to_owned()))
     } else if !is_markdown_name(&relative) {
         Err(SkipReason::NotMarkdown)
-    } else if WorkTree::all_containing(&file).next().is_some_and(|innermost| innermost.root != tree.root) {
-        Err(SkipReason::OutsideRepository)
     } else if tree.ignore_check().is_ignored(&relative) {
         Err(SkipReason::HiddenOrIgnored)
     } else {

@@ -173,6 +173,7 @@ fn nothing_ignored_foreign_or_outside_the_checkout_is_read() {
         ("docs/adr/3.md", "../../local.md"),
         ("docs/adr/4.md", "../../.git/1.md"),
         ("docs/adr/5.md", "../../notes/cache.md"),
+        ("docs/adr/6.md", "nested/1.md"),
         ("docs/adr/linked", "../../../outside"),
         ("decisions", "../outside"),
     ] {
@@ -276,6 +277,9 @@ fn an_original_wins_over_its_imported_copy() {
 
     sandbox.put("../home/shop/docs/adr/0003-invoices.md", adr("Superseded by ADR-4"));
     assert_eq!(sandbox.session("b", &code).prompt(ASKED), "");
+    let copy = "10_projects/shop/imported/shop/tasks/lessons.md";
+    sandbox.put(copy, sandbox.text(copy).replace("once.", "once. Ask the wombat."));
+    assert_has(&sandbox.serve_in(&code).ok("capture_lesson", json!({ "find": "wombat" })), &[copy]);
     // A team may move its records into the vault for good.
     sandbox.git_in(&code, "rm -qrf docs tasks");
     assert_has(&sandbox.session("c", &code).prompt(ASKED), &["From the user's vault", DECIDED]);
@@ -365,6 +369,10 @@ fn a_shared_rule_is_left_uncommitted_and_shown_once() {
     assert_has(&sandbox.run_in(&code, &correction).1, &["LESSONS.md is unchanged"]);
     assert_eq!(sandbox.run_in(&code, &["lessons", "share", "Use uv"]).0, 0);
     assert_has(&sandbox.text("../home/shop/LESSONS.md"), &["**Status:** superseded", "Run uv sync."]);
+    sandbox.put(
+        "../home/shop/LESSONS.md",
+        sandbox.text("../home/shop/LESSONS.md").replace("uv sync", "uv lock"),
+    );
     assert_has(&sandbox.run_in(&code, &["lessons", "retract", "Use uv"]).1, &["LESSONS.md is unchanged"]);
     assert_eq!(sandbox.session("c", &code).run("pip install rich"), "");
 }

@@ -68,8 +68,12 @@ fn split_host_and_path(remote: &str) -> (String, String) {
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
         Some((scheme, rest)) => {
-            let without_user = rest.rsplit('@').next().unwrap_or(rest);
-            format!("{scheme}://{}", without_user.split('?').next().unwrap_or(without_user))
+            // A `?` starts the query only after a path, since a password may hold one too.
+            let without_query = match rest.split_once('?') {
+                Some((location, _)) if location.contains('/') => location,
+                _ => rest,
+            };
+            format!("{scheme}://{}", without_query.rsplit('@').next().unwrap_or(without_query))
         }
         None => match url.split_once('@') {
             Some((user, rest)) if user != "git" && !user.contains(['/', '\\']) => rest.to_owned(),

@@ -90,6 +90,15 @@ impl WorkTree {
         )
     }
 
+    /// Whether the canonical `path` is in this work tree, and not in a repository that is nested in it.
+    pub fn holds_directly(&self, path: &Path) -> bool {
+        path.starts_with(&self.root)
+            && path
+                .ancestors()
+                .take_while(|folder| *folder != self.root)
+                .all(|folder| !folder.join(".git").exists())
+    }
+
     /// A check for the files that this work tree ignores.
     pub fn ignore_check(&self) -> IgnoreCheck<'_> {
         IgnoreCheck { root: &self.root, repository: OnceCell::new() }

@@ -88,7 +88,7 @@ pub struct FoundLesson<'a> {
     pub annotated: AnnotatedLesson,
     /// Set if this is not in a lessons note of the vault. Its excerpt then stands in for the lesson.
     pub memory: Option<Memory>,
-    /// The text to show in place of the stored one, with its keys masked, if the lesson is outside the vault.
+    /// The text to show in place of the stored one, quoted and with its keys masked, if the lesson is outside the vault.
     pub masked_text: Option<String>,
     /// How often the lesson has been used.
     pub usage: LessonUsage,
@@ -240,7 +240,7 @@ pub fn find<'a>(
         found.annotated.code_changes = code_check.changes(found.file.path(), found.lesson());
         if matches!(found.file, LessonFile::Outside { .. }) {
             let keys = call.caller.secrets.secrets_to_mask(found.text());
-            found.masked_text = Some(secrets::mask(found.text(), &keys));
+            found.masked_text = Some(lines::quoted(&secrets::mask(found.text(), &keys)));
         }
     }
     Ok(FoundLessons { rank_by, total, lessons, skipped: search.paging.skip, limit: search.paging.limit })

@@ -78,7 +78,7 @@ pub(super) fn check_draft(draft: &LessonDraft, requester: Requester) -> Result<(
 pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest) -> Result<CaptureOutcome> {
     let view = call.view()?;
     let today = clock::today();
-    let OutsideEffect { muted, unchanged_file } = match request.replaces {
+    let outside = match request.replaces {
         Some(title) => effect_outside_vault(call, project, title)?,
         None => OutsideEffect::default(),
     };
@@ -91,7 +91,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
     let change_result = change(call, Some(project), CommitMode::Now, |writer| {
         let path = view.section(project, Section::Lessons)?;
         writer.rewrite(&path, |old_text| {
-            let mut text = text_to_edit(view, &path, old_text, muted.as_ref());
+            let mut text = text_to_edit(view, &path, old_text, outside.muted.as_ref());
             let mut lessons = Vec::new();
             // This closure runs again if an editor saves the note meanwhile.
             new_headings.clear();
@@ -111,6 +111,9 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                     rule: draft.rule.clone(),
                 });
             }
+            if lessons.iter().any(|lesson| matches!(lesson.status, CaptureStatus::Replaces { .. })) {
+                text = outside.mute_reworded_copy(&path, text)?;
+            }
             request.requester.check_may_change(project, old_text.unwrap_or_default(), &text)?;
             let has_conflict = lessons.iter().any(conflicts_with_stored_lesson);
             let captured = CapturedLessons {
@@ -118,7 +121,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 path: path.clone(),
                 lessons,
                 extraction: request.extraction.clone(),
-                unchanged_file: unchanged_file.clone(),
+                unchanged_file: outside.unchanged_file.clone(),
             };
             if new_headings.is_empty() && has_conflict {
                 // Only an error ends a change without a commit. The caller gets `not_saved` instead of this error.

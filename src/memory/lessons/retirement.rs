@@ -5,6 +5,7 @@ use super::requester::Requester;
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::{LessonDraft, with_status};
+use crate::markdown::lessons::layout::Addition;
 use crate::markdown::lessons::{Lesson, LessonForm, parse_lessons, retirement_of};
 use crate::memory::project::destination::workplace_of;
 use crate::memory::sources::{self, Memory, Selection};
@@ -30,7 +31,7 @@ pub fn retract(
     requester: Requester,
 ) -> Result<ChangeResult> {
     check_content([title, reason])?;
-    let OutsideEffect { muted, unchanged_file } = effect_outside_vault(call, project, title)?;
+    let outside = effect_outside_vault(call, project, title)?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
         status += &format!(": {}", call.screening.screen_text(reason)?);
@@ -39,22 +40,22 @@ pub fn retract(
         let view = call.view()?;
         let path = view.section(project, Section::Lessons)?;
         writer.rewrite(&path, |stored| {
-            if stored.is_none() && muted.is_none() {
+            if stored.is_none() && outside.muted.is_none() {
                 return Err(Error::refused(
                     format!("Nothing changed: {} has no lessons in the vault.", project.slug),
                     "",
                 ));
             }
-            let old_text = &text_to_edit(view, &path, stored, muted.as_ref());
+            let old_text = &text_to_edit(view, &path, stored, outside.muted.as_ref());
             let lessons = parse_lessons(old_text);
             let lesson = find_current_lesson(&path, old_text, &lessons, title)?;
-            let text = retire(&path, old_text, lesson, &status)?;
+            let text = outside.mute_reworded_copy(&path, retire(&path, old_text, lesson, &status)?)?;
             requester.check_may_change(project, old_text, &text)?;
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
                 title: without_secrets(&lesson.title),
-                unchanged_file: unchanged_file.clone(),
+                unchanged_file: outside.unchanged_file.clone(),
             };
             Ok(Rewrite { text, summary })
         })
@@ -72,8 +73,13 @@ pub(super) fn text_to_edit(
     let note_type = view.scope_of(path.as_str()).map(|_| "lesson");
     let text = stored.map_or_else(|| new_note(view, path, "# Lessons\n", note_type), str::to_owned);
     let Some(memory) = muted else { return text };
+    add_marker(&text, memory).text
+}
+
+/// Adds to the note `text` a lesson that has only the title of `memory`.
+fn add_marker(text: &str, memory: &Memory) -> Addition {
     let marker = LessonDraft { title: without_secrets(&memory.title), ..LessonDraft::default() };
-    marker.render(clock::today()).add_to(&text).text
+    marker.render(clock::today()).add_to(text)
 }
 
 /// What retiring a title does to a memory outside the vault.
@@ -81,8 +87,22 @@ pub(super) fn text_to_edit(
 pub(super) struct OutsideEffect {
     /// The memory to mute, if no current lesson of the project has the title.
     pub muted: Option<Memory>,
+    /// A shared copy of the project's lesson that has other words by now, and so must be muted separately.
+    pub reworded_copy: Option<Memory>,
     /// The path of the file outside the vault that has the retired text, and stays as it is.
     pub unchanged_file: Option<String>,
+}
+
+impl OutsideEffect {
+    /// The `text` of the lessons note at `path`, with a retired marker for the reworded copy if there is one.
+    pub fn mute_reworded_copy(&self, path: &NotePath, text: String) -> Result<String> {
+        match self.reworded_copy.as_ref().map(|copy| add_marker(&text, copy)) {
+            Some(Addition { text, added: Some(marker), .. }) => {
+                retire(path, &text, &marker, "retracted: the repository's copy")
+            }
+            _ => Ok(text),
+        }
+    }
 }
 
 /// Looks for `title` among the memories that hold in `project`. Fails if it only resembles titles outside the vault, or if
@@ -101,12 +121,15 @@ pub(super) fn effect_outside_vault(call: &Call, project: &Project, title: &str) 
     let namesakes: Vec<_> = memories.iter().filter(is_named).collect();
     let is_own_lesson = |memory: &Memory| memory.note() == Some(&lessons_note);
     if let Some(own) = namesakes.iter().find(|memory| is_own_lesson(memory) && !memory.is_retired) {
-        let unchanged_file = sources::shared_copy_of(call, &workplace, own).map(|copy| copy.shown_path());
-        return Ok(OutsideEffect { muted: None, unchanged_file });
+        let copy = sources::shared_copy_of(call, &workplace, own);
+        let unchanged_file = copy.as_ref().map(Memory::shown_path);
+        let reworded_copy = copy.filter(|copy| !copy.says_the_same_as(own));
+        return Ok(OutsideEffect { muted: None, reworded_copy, unchanged_file });
     }
     if let Some(outside) = namesakes.iter().find(|memory| memory.note().is_none() && !memory.is_retired) {
         return Ok(OutsideEffect {
             muted: Some((*outside).clone()),
+            reworded_copy: None,
             unchanged_file: Some(outside.shown_path()),
         });
     }

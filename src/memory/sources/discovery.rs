@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::git::{IgnoreCheck, WorkTree};
 use crate::platform::files::{self, Stamp, with_slashes};
 use crate::text::citation::Citation;
-use crate::vault::{derived, folder_of, is_markdown_name, is_under};
+use crate::vault::{derived, file_name, folder_of, is_markdown_name, is_under};
 use crate::workspace::View;
 
 /// The most files of lessons, and the most of decisions.
@@ -100,7 +100,10 @@ pub(super) fn find_sources(
 pub fn lessons_file_to_write(view: &View, tree: &WorkTree) -> Result<String> {
     let mut logs = find_sources(view, tree, &[], Selection::Lessons).files;
     logs.retain(|file| {
+        // A page called `mistakes.md` may be written for the product's users.
+        let name = file_name(&file.path).to_lowercase();
         file.kind == SourceKind::LessonLog
+            && (name.contains("lessons") || name.contains("learnings"))
             && conventions::is_usual_folder(folder_of(&file.path))
             && !tree.root.join(&file.path).is_symlink()
     });
@@ -254,7 +257,7 @@ impl SourceFinder<'_> {
     fn is_readable_folder(&self, folder: &str) -> bool {
         let absolute = self.tree.root.join(folder);
         let is_direct = folder.is_empty() || files::canonical(&absolute).is_ok_and(|real| real == absolute);
-        is_direct && absolute.starts_with(&self.tree.root) && !self.is_in_vault(&absolute)
+        is_direct && self.tree.holds_directly(&absolute) && !self.is_in_vault(&absolute)
     }
 
     /// A vault may lie in the code's repository. Its notes are read only as notes, since some may be private.
@@ -308,6 +311,7 @@ impl SourceFinder<'_> {
                 return Ok(None);
             }
             if !is_markdown_name(&target_path)
+                || !self.tree.holds_directly(&target)
                 || self.is_in_vault(&target)
                 || self.ignore_check.is_ignored(&target_path)
             {

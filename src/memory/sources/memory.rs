@@ -157,7 +157,7 @@ impl MemoryEntry {
     }
 
     /// Whether `other` has the same words, and stops the same calls.
-    pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
         self.content_hash == other.content_hash
             && self.rule().map(|rule| &rule.branches) == other.rule().map(|rule| &rule.branches)
     }

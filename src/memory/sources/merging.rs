@@ -52,11 +52,13 @@ pub fn repository_rules(call: &Call, workplace: &Workplace) -> Vec<Memory> {
     rules
 }
 
-/// The current lesson in the checkout of `workplace` that says the same as the user's `own`.
+/// The current lesson in the checkout of `workplace` that has the title of the user's `own`, and so was likely shared.
 pub fn shared_copy_of(call: &Call, workplace: &Workplace, own: &Memory) -> Option<Memory> {
     let memories =
         OutsideSources::of_checkout(call, workplace, Selection::Lessons)?.memories(call.view().ok()?);
-    memories.into_iter().find(|memory| !memory.is_retired && own.says_the_same_as(memory))
+    memories
+        .into_iter()
+        .find(|memory| !memory.is_retired && fold_name(&memory.title) == fold_name(&own.title))
 }
 
 /// Whether the checkout of `workplace` has any file of lessons or decisions.
@@ -66,7 +68,7 @@ pub fn has_repository_sources(call: &Call, workplace: &Workplace) -> bool {
 }
 
 /// Removes from `memories` what was imported from one of `sources`, whose memories are `originals`. Of a copy that the user
-/// has edited, the entries that no original has are kept.
+/// has edited, only the entries are removed that are unchanged, or whose original is retired.
 fn remove_imported_copies(
     memories: &mut Vec<Memory>,
     sources: &OutsideSources,
@@ -81,14 +83,17 @@ fn remove_imported_copies(
         _ => config::with_tilde(&sources.folder.root),
     };
     let paths: HashSet<_> = sources.found.files.iter().map(|file| file.path.as_str()).collect();
-    let titles: HashSet<_> = originals.iter().map(|memory| fold_name(&memory.title)).collect();
+    let by_title: HashMap<_, _> = originals.iter().map(|memory| (fold_name(&memory.title), memory)).collect();
     memories.retain(|memory| {
         let Some(import) = memory.imported_from() else { return true };
         let path = import.source.strip_prefix(&folder_name).and_then(|rest| rest.strip_prefix('/'));
         let Some(path) = path else { return true };
-        let has_original =
-            titles.contains(&fold_name(&memory.title)) || (paths.contains(path) && !import.is_edited);
-        !has_original
+        let original = by_title.get(&fold_name(&memory.title));
+        if import.is_edited {
+            original.is_none_or(|original| !original.is_retired && !original.says_the_same_as(memory))
+        } else {
+            original.is_none() && !paths.contains(path)
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::conventions::{Selection, SourceKind};
 use super::discovery::{FoundSources, SourceFile, find_sources};
@@ -14,8 +14,10 @@ use crate::clients;
 use crate::error::IoContext;
 use crate::git::WorkTree;
 use crate::logging::LogError;
+use crate::markdown::lessons::rule::may_make_rule;
 use crate::memory::project::workplace::Workplace;
 use crate::platform::files::{self, Stamp};
+use crate::text::lines;
 use crate::vault::{Freshness, derived, is_note_name};
 use crate::workspace::{Call, View};
 
@@ -25,9 +27,11 @@ pub(super) const MAX_ENTRIES: usize = 5000;
 pub(super) const MAX_RULES: usize = 50;
 const MAX_RULE_VALUES: usize = 20;
 const MAX_PATTERN_BYTES: usize = 300;
-/// The most globs that a checkout's lessons cite, since each is compiled whenever a file is read.
-const MAX_CITED_GLOBS: usize = 200;
+/// The most globs that a checkout's lessons cite, and the most in its rules, since each is compiled for every file.
+const MAX_GLOBS: usize = 100;
 const MAX_CITED_PATHS: usize = 20;
+/// Parsing stops when a call has only this much time left.
+const RESERVED_TIME: Duration = Duration::from_millis(500);
 const MAX_AUTO_MEMORY_FILES: usize = 500;
 const MAX_AUTO_MEMORY_FILE_BYTES: u64 = 50_000;
 /// The file that lists Claude Code's other memories, and may hold short ones itself.
@@ -113,7 +117,7 @@ impl OutsideSources {
         let now = SystemTime::now();
         let version =
             sources.iter().all(|file| file.stamp.is_settled(now)).then(|| derived::hash_of(&sources));
-        let files = view.cached((part, &self.folder.root), version, || Some(self.parse(&sources, part)));
+        let files = view.cached((part, &self.folder.root), version, || self.parse(view, &sources, part));
         let mut memories = Vec::new();
         for file in files.unwrap_or_default() {
             let first = memories.len();
@@ -123,20 +127,23 @@ impl OutsideSources {
         memories
     }
 
-    /// Reads and parses `sources`, and keeps the entries of `part`.
-    fn parse(&self, sources: &[&SourceFile], part: Part) -> Vec<FileEntries> {
-        let mut texts = Vec::new();
-        for SourceFile { path, kind, .. } in sources {
-            let text = files::read_text(&self.folder.root.join(path)).cannot(format!("read {path}"));
-            let Some(text) = text.ok_or_log("a source was skipped") else { continue };
-            let lower_case = if part == Part::Rules { text.to_ascii_lowercase() } else { String::new() };
-            if part != Part::Rules || lower_case.contains("**stops") || lower_case.contains("**applies") {
-                texts.push(SourceText { path: path.clone(), kind: *kind, text });
-            }
+    /// Reads and parses `sources`, and keeps the entries of `part`. `None` if that would leave too little of the call's time
+    /// for the user's own rules and lessons.
+    fn parse(&self, view: &View, sources: &[&SourceFile], part: Part) -> Option<Vec<FileEntries>> {
+        let has_time = || view.deadline.remaining() > RESERVED_TIME;
+        let mut files =
+            parse_files(sources.iter().take_while(|_| has_time()).filter_map(|file| self.read(file, part)));
+        if !has_time() {
+            tracing::warn!(folder = %self.folder.root.display(), "the sources took too long to parse, and were skipped");
+            return None;
         }
-        let mut files = parse_files(texts);
         let max_rules = if self.folder.origin == Origin::Repository { MAX_RULES } else { 0 };
-        let mut allowance = Allowance { entries: MAX_ENTRIES, rules: max_rules, globs: MAX_CITED_GLOBS };
+        let mut allowance = Allowance {
+            entries: MAX_ENTRIES,
+            rules: max_rules,
+            rule_globs: MAX_GLOBS,
+            cited_globs: MAX_GLOBS,
+        };
         for file in &mut files {
             allowance.apply(&mut file.entries);
             if part == Part::Rules {
@@ -144,7 +151,18 @@ impl OutsideSources {
             }
         }
         files.retain(|file| !file.entries.is_empty());
-        files
+        Some(files)
+    }
+
+    /// The text of `file`. `None` if it cannot be read, or if only rules are wanted and it has no line of one.
+    fn read(&self, SourceFile { path, kind, .. }: &SourceFile, part: Part) -> Option<SourceText> {
+        let text = files::read_text(&self.folder.root.join(path))
+            .cannot(format!("read {path}"))
+            .ok_or_log("a source was skipped")?;
+        if part == Part::Rules && !lines::of(&text).any(|line| may_make_rule(line.text)) {
+            return None;
+        }
+        Some(SourceText { path: path.clone(), kind: *kind, text })
     }
 }
 
@@ -152,7 +170,8 @@ impl OutsideSources {
 struct Allowance {
     entries: usize,
     rules: usize,
-    globs: usize,
+    rule_globs: usize,
+    cited_globs: usize,
 }
 
 impl Allowance {
@@ -163,20 +182,23 @@ impl Allowance {
         for entry in entries {
             let MemoryKind::Lesson(lesson) = &mut entry.kind else { continue };
             lesson.files.paths.truncate(MAX_CITED_PATHS);
-            lesson.files.paths.retain(|path| {
-                path.len() <= MAX_PATTERN_BYTES && (!path.contains(['*', '?']) || take_one(&mut self.globs))
-            });
+            lesson.files.paths.retain(|path| is_affordable(path, &mut self.cited_globs));
             if lesson.rule.is_some() && (entry.is_retired || !take_one(&mut self.rules)) {
                 lesson.rule = None;
             }
             if let Some(rule) = &mut lesson.rule {
                 rule.is_strict = false;
-                rule.stops.retain(|pattern| pattern.len() <= MAX_PATTERN_BYTES);
                 rule.stops.truncate(MAX_RULE_VALUES);
+                rule.stops.retain(|pattern| is_affordable(pattern, &mut self.rule_globs));
                 rule.branches.truncate(MAX_RULE_VALUES);
             }
         }
     }
+}
+
+/// Whether `pattern` is short enough, and either no glob or one of the `remaining_globs`, which it then lowers.
+fn is_affordable(pattern: &str, remaining_globs: &mut usize) -> bool {
+    pattern.len() <= MAX_PATTERN_BYTES && (!pattern.contains(['*', '?']) || take_one(remaining_globs))
 }
 
 /// Lowers `remaining` by one. False if it was 0.
