@@ -10,7 +10,6 @@ use super::entries::{SourceText, parse_files};
 use super::memory::{
     FileEntries, Location, Memory, MemoryEntry, MemoryKind, Origin, OutsideFolder, sort_newest_first,
 };
-use crate::clients;
 use crate::error::IoContext;
 use crate::git::WorkTree;
 use crate::logging::LogError;
@@ -20,6 +19,7 @@ use crate::platform::files::{self, Stamp};
 use crate::text::lines;
 use crate::vault::{Freshness, derived, is_note_name};
 use crate::workspace::{Call, View};
+use crate::{clients, clock};
 
 /// The most entries that are taken from the files of lessons, and the most from those of decisions.
 pub(super) const MAX_ENTRIES: usize = 5000;
@@ -32,6 +32,8 @@ const MAX_GLOBS: usize = 100;
 const MAX_CITED_PATHS: usize = 20;
 /// Parsing stops when a call has only this much time left.
 const RESERVED_TIME: Duration = Duration::from_millis(500);
+/// Sources that were too slow to parse are tried again within this many seconds.
+const RETRY_SECONDS: i64 = 600;
 const MAX_AUTO_MEMORY_FILES: usize = 500;
 const MAX_AUTO_MEMORY_FILE_BYTES: u64 = 50_000;
 /// The file that lists Claude Code's other memories, and may hold short ones itself.
@@ -117,7 +119,9 @@ impl OutsideSources {
         let now = SystemTime::now();
         let version =
             sources.iter().all(|file| file.stamp.is_settled(now)).then(|| derived::hash_of(&sources));
-        let files = view.cached((part, &self.folder.root), version, || self.parse(view, &sources, part));
+        let files = view.cached((part, &self.folder.root), version, || {
+            self.parse_unless_slow(view, &sources, part, version)
+        });
         let mut memories = Vec::new();
         for file in files.unwrap_or_default() {
             let first = memories.len();
@@ -125,6 +129,27 @@ impl OutsideSources {
             sort_newest_first(&mut memories[first..]);
         }
         memories
+    }
+
+    /// Like [`Self::parse`], for `sources` that have this `version`. If that took too long, a call with as little time does not
+    /// try again for a while, since every hook would wait in vain. Rules are always tried.
+    fn parse_unless_slow(
+        &self,
+        view: &View,
+        sources: &[&SourceFile],
+        part: Part,
+        version: Option<u64>,
+    ) -> Option<Vec<FileEntries>> {
+        let marker = ("too slow", part, &self.folder.root, view.deadline.limit());
+        let period = version.map(|version| derived::hash_of(&(version, clock::now() / RETRY_SECONDS)));
+        if view.cached::<bool>(marker, period, || None).is_some() {
+            return None;
+        }
+        let files = self.parse(view, sources, part);
+        if files.is_none() && part != Part::Rules {
+            view.cached(marker, period, || Some(true));
+        }
+        files
     }
 
     /// Reads and parses `sources`, and keeps the entries of `part`. `None` if that would leave too little of the call's time
