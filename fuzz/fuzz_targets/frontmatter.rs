@@ -9,7 +9,7 @@ use hive_vault_fuzz::markdown::edit::properties;
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, set, remove] = hive_vault_fuzz::texts(input);
     let before = Frontmatter::parse(text);
-    Metadata::parse(text, &before, &Outline::parse(text, &before), &[]);
+    Metadata::parse(text, &before, &Outline::parse(text, &before));
     before.spans().for_each(|(_, span)| assert!(text[..before.body_start].get(span).is_some()));
     let Ok(edited) = properties::edit(text, set, &[remove.to_owned()]) else { return };
     if edited == text {
