@@ -2,14 +2,16 @@
 //!
 //! `parse.rs` splits a line into [`Step`]s with a real shell grammar, and `wrappers.rs` adds the commands that `sudo` or
 //! `sh -c` would start. `options.rs` tells a program's flags from its operands, and `pattern.rs` matches a step against a
-//! rule's [`CommandPattern`]. Read `parse.rs` first.
+//! rule's [`CommandPattern`]. `purpose.rs` tells what a step is for. Read `parse.rs` first.
 
 mod options;
 mod parse;
 mod pattern;
+mod purpose;
 mod step;
 mod wrappers;
 
-pub use self::parse::parse_steps;
+pub use self::parse::{parse_leading_steps, parse_steps};
 pub use self::pattern::CommandPattern;
+pub use self::purpose::Purpose;
 pub use self::step::Step;

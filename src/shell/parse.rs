@@ -1,9 +1,11 @@
 //! Splits a command line into its steps, with tree-sitter's grammar of bash.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use tree_sitter::{Node, Parser};
 
+use super::purpose::may_override_safeguard;
 use super::step::{Step, change_folder, program_name};
 use super::wrappers::{changes_folder, inline_script, wrapped_command};
 
@@ -11,6 +13,8 @@ use super::wrappers::{changes_folder, inline_script, wrapped_command};
 const MAX_LINE_BYTES: usize = 200_000;
 /// How deep subshells, substitutions, wrappers and `sh -c` may nest.
 const MAX_DEPTH: usize = 40;
+/// How many words are cut off a line, one at a time, in search of a valid start.
+const MAX_CUT_WORDS: usize = 10;
 
 /// The steps of `line` in the order in which they run, with those that wrappers, substitutions and `sh -c` start. Quoted
 /// text, comments, here-documents and the bodies of functions are no steps. `None` if the line is not valid bash, or is
@@ -18,9 +22,26 @@ const MAX_DEPTH: usize = 40;
 pub fn parse_steps(line: &str) -> Option<Vec<Step>> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut collector = StepCollector { parser, steps: Vec::new(), folder: Some(PathBuf::new()) };
+    let mut collector =
+        StepCollector { parser, steps: Vec::new(), folder: Some(PathBuf::new()), typed_words: Rc::default() };
     collector.add_script(line, Position::default())?;
     Some(collector.steps)
+}
+
+/// The longest start of `line` that is valid bash, with `…` in place of any rest, and its steps. The rest may be a syntax
+/// error, or another shell's syntax. `None` if no start is valid, or if the rest may override a safeguard.
+pub fn parse_leading_steps(line: &str) -> Option<(String, Vec<Step>)> {
+    if let Some(steps) = parse_steps(line) {
+        return Some((line.to_owned(), steps));
+    }
+    let first_line = line.lines().next()?;
+    for (end, _) in first_line.rmatch_indices(' ').take(MAX_CUT_WORDS) {
+        let text = format!("{} …", &line[..end]);
+        if let Some(steps) = parse_steps(&text) {
+            return if may_override_safeguard(&line[end..]) { None } else { Some((text, steps)) };
+        }
+    }
+    None
 }
 
 /// Where in the line a node stands.
@@ -43,6 +64,8 @@ struct StepCollector {
     steps: Vec<Step>,
     /// The folder that the next step runs in, as in [`Step::folder`].
     folder: Option<PathBuf>,
+    /// The words of the command that is being added, as in [`Step::typed_words`].
+    typed_words: Rc<[String]>,
 }
 
 impl StepCollector {
@@ -87,11 +110,17 @@ impl StepCollector {
                 // Substitutions in the arguments run before the command does.
                 self.add_children(node, source, position)?;
                 let words = words_of(node, source);
+                self.typed_words = typed_words_of(node, source);
                 if source.get(node.byte_range()).is_some_and(|typed| typed.starts_with("GIT_DIR=")) {
                     self.add_in_unknown_folder(&words, position)
                 } else {
                     self.add_command(&words, position)
                 }
+            }
+            "declaration_command" if node.child(0).is_some_and(|keyword| keyword.kind() == "export") => {
+                self.add_children(node, source, position)?;
+                self.typed_words = typed_words_of(node, source);
+                self.add_command(&Rc::clone(&self.typed_words), position)
             }
             "file_redirect" => {
                 // The grammar takes the words after a redirection for more of its targets, as in `git 2>&1 push`.
@@ -120,6 +149,7 @@ impl StepCollector {
         let step = Step {
             program: program_name(program).to_owned(),
             arguments: arguments.to_vec(),
+            typed_words: Rc::clone(&self.typed_words),
             folder: self.folder.clone(),
             follows_pipe: position.follows_pipe,
         };
@@ -171,6 +201,13 @@ fn words_of(command: Node, source: &str) -> Vec<String> {
         .chain(arguments)
         .map(|word| unquote(word, source))
         .collect()
+}
+
+/// The words of a `command` node as they were typed, without its redirections.
+fn typed_words_of(command: Node, source: &str) -> Rc<[String]> {
+    let mut cursor = command.walk();
+    let words = command.children(&mut cursor).filter(|child| !child.kind().ends_with("_redirect"));
+    words.map(|word| source.get(word.byte_range()).unwrap_or_default().to_owned()).collect()
 }
 
 /// The text of the `word` node without its quotes.

@@ -1,6 +1,7 @@
 //! One simple command of a command line.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::options::{Argument, classify};
 
@@ -14,6 +15,9 @@ pub struct Step {
     pub program: String,
     /// The arguments, without their quotes. Variables and substitutions stay as they were typed.
     pub arguments: Vec<String>,
+    /// The words of the simple command that the step is or is wrapped in, as they were typed: with their quotes, and with
+    /// the assignments before the program.
+    pub typed_words: Rc<[String]>,
     /// The folder that earlier `cd` steps lead to, relative to where the line starts. `None` if only the shell can tell,
     /// as after `cd "$DIR"`.
     pub folder: Option<PathBuf>,
