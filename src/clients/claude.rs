@@ -67,9 +67,13 @@ pub fn auto_memory_folder(root: &Path) -> Option<PathBuf> {
     if let Some(directory) = settings.auto_memory_directory.filter(|directory| !directory.trim().is_empty()) {
         return Some(config::expand_path(&directory));
     }
+    Some(folder.join("projects").join(project_folder_name(root)).join("memory"))
+}
+
+/// The name of the folder in which Claude Code keeps what belongs to the code at `root`.
+pub fn project_folder_name(root: &Path) -> String {
     let dashed = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { "-".repeat(c.len_utf16()) };
-    let name: String = root.to_string_lossy().chars().map(dashed).collect();
-    Some(folder.join("projects").join(name).join("memory"))
+    root.to_string_lossy().chars().map(dashed).collect()
 }
 
 /// The JSON that a hook gets on stdin.

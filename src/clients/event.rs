@@ -1,5 +1,7 @@
 //! A hook event in a form that is the same for every client.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 use super::prompt_text::PromptText;
@@ -88,9 +90,11 @@ pub struct EventOrigin {
     pub agent: Option<String>,
     /// The working folder.
     pub folder: Option<String>,
+    /// The path of the session's transcript, if its client's can be read.
+    pub transcript: Option<PathBuf>,
     /// The id of the tool call, if the event is about one and the client gives them ids.
     pub call_id: Option<String>,
-    /// Whether the session is known to be a script's, which no person watches. Set only for a start or a stop.
+    /// Whether the session is known to be a script's, which no person watches. Set only for a start, a prompt or a stop.
     pub is_scripted: bool,
     /// Whether the client can show a hook's line to its user.
     pub shows_notices: bool,

@@ -60,6 +60,7 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         agent: non_blank(envelope.agent_id),
         folder: non_blank(envelope.cwd).or(non_blank(first_root)),
         call_id: non_blank(envelope.tool_use_id),
+        transcript: None,
         is_scripted: false,
         shows_notices: false,
         has_auto_memory: false,
@@ -77,11 +78,14 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
         input => (input.into_kind(), OutputFormat::Claude { event_name }),
     };
     origin.shows_notices = !matches!(output_format, OutputFormat::Copilot { .. });
+    if !is_from_copilot {
+        origin.transcript.clone_from(&envelope.transcript_path);
+    }
     let is_from_codex = envelope.transcript_path.as_deref().is_some_and(codex::is_own_transcript);
     let is_from_gemini = sent.get("timestamp").is_some();
     origin.has_auto_memory =
         matches!(output_format, OutputFormat::Claude { .. }) && !is_from_codex && !is_from_gemini;
-    if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Stop(_))) {
+    if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Prompt(_) | EventKind::Stop(_))) {
         origin.is_scripted = claude::is_scripted_run()
             || envelope.transcript_path.as_deref().is_some_and(codex::is_scripted_run);
     }

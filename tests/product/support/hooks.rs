@@ -105,9 +105,14 @@ impl HookSession<'_> {
 
     #[track_caller]
     pub fn fail(&self, error: &str) -> String {
+        self.fail_in("make", error)
+    }
+
+    #[track_caller]
+    pub fn fail_in(&self, command: &str, error: &str) -> String {
         self.event(
             "PostToolUseFailure",
-            json!({ "tool_name": "Bash", "tool_input": { "command": "make" }, "error": error }),
+            json!({ "tool_name": "Bash", "tool_input": { "command": command }, "error": error }),
         )
     }
 }

@@ -6,6 +6,7 @@ mod hooks;
 mod provider;
 mod sandbox;
 mod system;
+mod transcript;
 
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ pub use self::hooks::HookSession;
 pub use self::provider::{Provider, Seen};
 pub use self::sandbox::{SHOP, Sandbox, TASKS, program};
 pub use self::system::{has_mode, is_running, native, set_mode, set_modified, signal, symlink};
+pub use self::transcript::{ClaudeTranscript, next_timestamp};
 
 /// Waits for something that a background job does. The limit only stops a broken test from hanging.
 #[track_caller]
