@@ -30,6 +30,7 @@ pub struct Database {
     path: PathBuf,
     migrations: &'static [&'static str],
     if_corrupt: IfCorrupt,
+    read_timeout: Duration,
     writer: Mutex<Option<Connection>>,
     reader: Mutex<Option<Connection>>,
     /// Set when a write reports corruption, so that the next connection checks the file.
@@ -45,10 +46,30 @@ impl Database {
             path: path.to_owned(),
             migrations,
             if_corrupt,
+            read_timeout: READ_TIMEOUT,
             writer: Mutex::default(),
             reader: Mutex::default(),
             needs_integrity_check: AtomicBool::new(false),
         }
+    }
+
+    /// Lets reads wait this long for another process.
+    pub fn with_read_timeout(self, read_timeout: Duration) -> Self {
+        Self { read_timeout, ..self }
+    }
+
+    /// Removes from the disk what has been deleted: from the file's free pages, from its WAL, and with any corrupt file that
+    /// was set aside. It must follow a [`Self::write`].
+    pub fn erase_deleted(&self, timeout: Duration) -> Result<(), DatabaseError> {
+        match files::remove(self.path_with_suffix(".corrupt")) {
+            Err(error) if !files::is_not_found(&error) => return Err(error.into()),
+            _ => {}
+        }
+        let writer = self.writer.try_lock_for(timeout).ok_or("it is busy")?;
+        let connection = writer.as_ref().ok_or("it is not open")?;
+        connection.execute_batch("VACUUM")?;
+        let is_busy: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if is_busy { Err("it is busy".into()) } else { Ok(()) }
     }
 
     /// Runs `work` in a write transaction, which `work` must commit. Opens the database if it is not open or its file
@@ -94,7 +115,7 @@ impl Database {
     fn open_reader(&self) -> rusqlite::Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.path, flags)?;
-        connection.busy_timeout(READ_TIMEOUT)?;
+        connection.busy_timeout(self.read_timeout)?;
         Ok(connection)
     }
 
@@ -145,6 +166,10 @@ impl Database {
     /// Opens the file, checks its integrity if a write has reported corruption, switches it to WAL mode, and runs the
     /// migrations that it lacks.
     fn connect(&self, timeout: Duration) -> rusqlite::Result<Connection> {
+        if !self.path.exists() {
+            // SQLite would let others read the file. If it cannot be made, opening it reports why.
+            let _ = files::write_private_file(&self.path, &[]);
+        }
         let mut connection = Connection::open(&self.path)?;
         connection.busy_timeout(timeout)?;
         if self.needs_integrity_check.swap(false, Ordering::Relaxed)

@@ -2,10 +2,11 @@
 //!
 //! `relevance.rs`, `reinforcement.rs` and `usage.rs` queue their events in `buffered.rs`, which flushes them through
 //! `database.rs`; read `buffered.rs` first. Failures are only logged, so that these trackers never delay or fail a
-//! call. `ledger.rs` counts the cost of model requests, and writes at once.
+//! call. `ledger.rs` counts the cost of model requests, and `digest.rs` keeps what past sessions have told. Both write at once.
 
 mod buffered;
 mod database;
+mod digest;
 mod ledger;
 mod reinforcement;
 mod relevance;
@@ -13,6 +14,7 @@ mod usage;
 
 use std::time::Duration;
 
+pub use self::digest::{Batch, DIGEST_RETENTION, Digest, DigestRow, DigestTable, Position, oldest_kept_time};
 pub use self::ledger::{Charge, Ledger, Month};
 pub use self::reinforcement::{LessonUsage, Reinforcement};
 pub use self::relevance::{Access, Relevance};
