@@ -110,7 +110,7 @@ impl HookCommand {
         } else if let Some(file) = &self.file {
             Some(Trigger::Cue(Cue::Files(absolute(file))))
         } else if let Some(output) = &self.error {
-            Some(Trigger::Cue(Cue::Failure { output: output.clone(), folder: None }))
+            Some(Trigger::Cue(Cue::Failure { command: String::new(), output: output.clone(), folder: None }))
         } else if let Some(line) = &self.command {
             Some(action(Action::Command { line: line.clone(), folder: PathBuf::new() }))
         } else {

@@ -10,6 +10,7 @@ mod hook;
 mod import;
 mod index;
 mod init;
+mod learn;
 mod lessons;
 mod log;
 mod merge_driver;
@@ -63,6 +64,8 @@ enum Command {
     Brief(tools::BriefCommand),
     /// List a project's rules and lessons, or add or retract one
     Lessons(lessons::LessonsCommand),
+    /// Review the rules and fixes that this repository's past sessions suggest
+    Learn(learn::LearnCommand),
     /// Report on the vault, or list the findings of its checks
     Health(tools::HealthCommand),
     /// Show what each session changed
@@ -145,6 +148,7 @@ impl Command {
             Self::List(command) => command.run(),
             Self::Brief(command) => command.run(),
             Self::Lessons(command) => command.run(),
+            Self::Learn(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Undo(command) => command.run(),

@@ -82,10 +82,15 @@ pub fn open_workspace() -> Result<Arc<Workspace>> {
 /// Opens the workspace and runs `action` as one call from the command line. What it changes is committed before this returns.
 pub fn with_call<T>(action: impl FnOnce(&Call) -> Result<T>) -> Result<T> {
     let workspace = open_workspace()?;
+    with_call_on(&workspace, action)
+}
+
+/// Like [`with_call`], on a `workspace` that is open already. Each such call has a fresh view and a deadline of its own.
+pub fn with_call_on<T>(workspace: &Workspace, action: impl FnOnce(&Call) -> Result<T>) -> Result<T> {
     let session = Session::default();
     let caller = Caller::at_command_line(&workspace.config);
     let deadline = Deadline::after(workspace.config.tool_timeout);
-    let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
+    let mut call = Call::new(workspace, &session, &caller, &deadline, reply::change::describe);
     call.begin(None);
     let result = action(&call);
     workspace.flush();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{doctor, init, output};
+use super::{doctor, init, learn, output};
 use crate::clients::{Client, Permissions};
 use crate::config::{self, Config};
 use crate::error::{IoContext, Result};
@@ -92,6 +92,9 @@ impl SetupCommand {
                 "There is no vault at {} yet. Make or adopt one with `hive-vault init <folder>`.",
                 vault.display()
             ));
+        } else if !self.remove && !self.dry_run {
+            // The clients are set up, whether or not their past sessions can be read.
+            learn::report_after_setup().unwrap_or_else(|error| output::print_error(&error));
         }
         let is_complete = outcomes.iter().all(|outcome| outcome.is_complete);
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })

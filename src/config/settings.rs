@@ -39,6 +39,8 @@ pub struct Config {
     pub hook_prompt: bool,
     /// Name the lessons and decisions that are only likely to bear on a short prompt.
     pub hook_titles: bool,
+    /// Tell the model when a prompt may state a rule.
+    pub hook_notice: bool,
     /// Give the lessons that cite a file.
     pub hook_file: bool,
     /// Give the lesson that mentions a failed command's error.
@@ -49,6 +51,8 @@ pub struct Config {
     pub hook_last_words: bool,
     /// Read the lessons and decisions in the code's checkout, and Claude Code's auto memory.
     pub repository_memory: bool,
+    /// Read the clients' transcripts for instructions and for the cures of failed commands.
+    pub learn_from_sessions: bool,
 
     /// The deadline of one call.
     #[serde(with = "values::seconds")]
@@ -152,11 +156,13 @@ impl Default for Config {
             hook_briefing: true,
             hook_prompt: true,
             hook_titles: true,
+            hook_notice: true,
             hook_file: true,
             hook_failure: true,
             hook_guard: true,
             hook_last_words: true,
             repository_memory: true,
+            learn_from_sessions: true,
 
             tool_timeout: Duration::from_secs(60),
             lock_timeout: Duration::from_secs(30),

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::delivery_history::DeliveryHistory;
 use super::event::{Event, Trigger};
-use super::guard;
+use super::{guard, learning};
 use crate::clients::{HookAnswer, StartReason};
 use crate::clock;
 use crate::deadline::Deadline;
@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::logging::{self, LogError};
 use crate::memory::briefing::{Advice, Briefing, brief_for_hook, brief_for_subagent, last_words};
 use crate::memory::project::working_folder::is_same_codebase;
-use crate::memory::recall::recall;
+use crate::memory::recall::{Cue, Recall, recall};
 use crate::memory::{rules, shown};
 use crate::reply::memory::explanation;
 use crate::reply::{self, Audience, Reply};
@@ -25,7 +25,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     let is_enabled = event.trigger.is_enabled(&workspace.config);
     // A context reset is logged even if its hook is off, so that other hooks may offer their memories again.
     let is_logged = is_enabled || event.trigger.resets_context();
-    if !is_logged && !event.can_notify_user() {
+    if !is_logged && !event.can_notify_user() && learning::reading_time(&event.trigger).is_none() {
         return Ok(HookAnswer::SILENCE);
     }
     let session = Session::default();
@@ -34,9 +34,11 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     if let Trigger::Action { action, input_hash } = &event.trigger {
         return guard::answer(&call, event, action, *input_hash);
     }
+    learning::update_digest(&call, event);
     let context = if is_logged { context_for(&call, event)? } else { None };
     let notice = if event.can_notify_user() {
-        announce_new_rules(&call).ok_or_log("no rule was announced").flatten()
+        let announcement = announce_new_rules(&call).ok_or_log("no rule was announced").flatten();
+        announcement.or_else(|| learning::reminder(&call, event))
     } else {
         None
     };
@@ -93,9 +95,7 @@ fn act_on_trigger(call: &Call, event: &Event, history: &DeliveryHistory) -> Resu
         Trigger::Start(reason) => briefing_reply(call, event, *reason, history),
         Trigger::SubagentStart => Ok(unless_delivered(&brief_for_subagent(call)?, history)),
         Trigger::Cue(_) if history.is_already_answered => Ok(Reply::default()),
-        Trigger::Cue(cue) => {
-            Ok(reply::memory::recall::render(&recall(call, cue, &history.delivered_hashes)?))
-        }
+        Trigger::Cue(cue) => Ok(reply_to_cue(call, event, cue, history)?.1),
         Trigger::Action { .. } | Trigger::Stop(None) => Ok(Reply::default()),
         Trigger::Stop(Some(message)) => {
             last_words::store(call, message)?;
@@ -103,6 +103,14 @@ fn act_on_trigger(call: &Call, event: &Event, history: &DeliveryHistory) -> Resu
             Ok(Reply::default())
         }
     }
+}
+
+/// The memories that `cue` recalls, and the reply that gives them with what earlier sessions have taught.
+fn reply_to_cue(call: &Call, event: &Event, cue: &Cue, history: &DeliveryHistory) -> Result<(Recall, Reply)> {
+    let recalled = recall(call, cue, &history.delivered_hashes)?;
+    let mut reply = reply::memory::recall::render(&recalled);
+    reply.append(learning::remarks_on(call, event, cue, &history.delivered_hashes)?);
+    Ok((recalled, reply))
 }
 
 /// Explains to a person what [`answer`] would do with `event`, and why. The event is not logged.
@@ -124,7 +132,10 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
         Trigger::SubagentStart => {
             explanation::render_hook_output(&unless_delivered(&brief_for_subagent(&call)?, &history).text)
         }
-        Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &history.delivered_hashes)?),
+        Trigger::Cue(cue) => {
+            let (recalled, reply) = reply_to_cue(&call, event, cue, &history)?;
+            explanation::render(cue, &recalled, &reply.text)
+        }
         Trigger::Action { action, input_hash } => guard::explain(&call, event, action, *input_hash)?,
         Trigger::Stop(_) => {
             "The hook would keep these last words for the project, and say nothing.".to_owned()

@@ -46,7 +46,8 @@ impl Event {
             EventKind::AfterTool(call, result) => Trigger::Cue(cue_after(&call, result, working_folder)?),
             EventKind::SubagentStart => Trigger::SubagentStart,
             // The end of a script's run or of a subagent's task says nothing of where a person's work stands.
-            EventKind::Stop(_) if origin.is_scripted || origin.agent.is_some() => return None,
+            EventKind::Stop(_) if origin.agent.is_some() => return None,
+            EventKind::Stop(_) if origin.is_scripted => Trigger::Stop(None),
             EventKind::Stop(message) => Trigger::Stop(message),
         };
         Some(Self { trigger, origin })

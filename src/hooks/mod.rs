@@ -1,11 +1,12 @@
 //! Answers a client's hook events. `clients` parses an event, `event.rs` reduces it to a trigger, `memory` decides what
 //! is relevant to that trigger, and `reply` renders it. `delivery_history.rs` keeps a session from receiving the same text
-//! twice, and `guard.rs` decides whether to deny a call. Read `answer.rs` first.
+//! twice, `guard.rs` decides whether to deny a call, and `learning.rs` adds what earlier sessions have taught. Read `answer.rs` first.
 
 pub mod answer;
 mod delivery_history;
 mod event;
 mod guard;
+mod learning;
 mod statistics;
 mod tool_cues;
 pub mod trial;

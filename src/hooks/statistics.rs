@@ -34,7 +34,7 @@ pub struct TriggerCounts {
     pub spoke: usize,
     /// The number of events at which a hook offered nothing.
     pub silent: usize,
-    /// The total number of lessons and decisions offered.
+    /// The total number of lessons, decisions, cures and notices offered.
     pub offered: usize,
 }
 

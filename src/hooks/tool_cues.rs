@@ -8,13 +8,6 @@ use crate::memory::recall::Cue;
 use crate::search::similarity::error_lines::mentions_error;
 use crate::shell::{Step, parse_steps};
 
-/// Programs that print the files that they are given.
-const FILE_VIEWERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "bat", "less", "get-content"];
-/// Other programs whose output quotes text, which may mention errors although the command succeeded.
-const QUOTING_PROGRAMS: [&str; 10] =
-    ["grep", "rg", "find", "ls", "diff", "awk", "gh", "jq", "journalctl", "select-string"];
-/// The subcommands of other programs that do so, as in `git log` and `docker logs`.
-const QUOTING_SUBCOMMANDS: [&str; 7] = ["log", "logs", "show", "diff", "grep", "blame", "reflog"];
 /// The starts of the lines of a patch that name a file.
 const PATCH_HEADERS: [&str; 4] =
     ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
@@ -27,7 +20,11 @@ pub fn cue_after(call: &ToolCall, result: Option<CommandResult>, working_folder:
         ToolCall::Command(command) => {
             let run = FinishedCommand::new(command, working_folder);
             if let Some(output) = result.and_then(|result| run.error_output(result)) {
-                return Some(Cue::Failure { output, folder: Some(run.last_folder()) });
+                return Some(Cue::Failure {
+                    command: command.line.clone(),
+                    output,
+                    folder: Some(run.last_folder()),
+                });
             }
             run.files()
         }
@@ -90,7 +87,7 @@ impl<'a> FinishedCommand<'a> {
         }
         // A pipeline has the exit code of its last command, which hides an earlier one's failure.
         let has_pipe = self.steps.iter().any(|step| step.follows_pipe);
-        let may_quote = self.steps.is_empty() || self.steps.iter().any(quotes_text);
+        let may_quote = self.steps.is_empty() || self.steps.iter().any(Step::quotes_text);
         if (result.status == CommandStatus::Succeeded && !has_pipe) || may_quote {
             return None;
         }
@@ -115,7 +112,7 @@ impl<'a> FinishedCommand<'a> {
 
 /// The paths that `step` is given, if it is a viewer such as `cat`.
 fn viewed_files(step: &Step) -> Vec<PathBuf> {
-    if !is_viewer(step) {
+    if !step.is_file_viewer() {
         return Vec::new();
     }
     let may_be_file = |word: &&String| {
@@ -124,23 +121,6 @@ fn viewed_files(step: &Step) -> Vec<PathBuf> {
     // The first operand of `sed` is its script.
     let skipped = usize::from(step.program == "sed");
     step.arguments.iter().filter(may_be_file).skip(skipped).map(PathBuf::from).collect()
-}
-
-fn is_viewer(step: &Step) -> bool {
-    FILE_VIEWERS.contains(&step.program.to_lowercase().as_str())
-}
-
-/// Whether `step` prints stored text, so that an error in the output may be only a quotation.
-fn quotes_text(step: &Step) -> bool {
-    let edits_in_place = step.program == "sed"
-        && step.arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place"));
-    // A program after a pipe only filters another program's output.
-    if step.follows_pipe || edits_in_place {
-        return false;
-    }
-    is_viewer(step)
-        || QUOTING_PROGRAMS.contains(&step.program.to_lowercase().as_str())
-        || step.operands().iter().take(2).any(|operand| QUOTING_SUBCOMMANDS.contains(operand))
 }
 
 #[cfg(test)]

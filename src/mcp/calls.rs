@@ -104,7 +104,7 @@ impl Server {
     }
 
     /// Who makes the call, for attribution. If a relay forwards the call to the daemon, its metadata names the caller.
-    fn caller_of(&self, context: &CallContext) -> Caller {
+    pub(super) fn caller_of(&self, context: &CallContext) -> Caller {
         let config = &self.workspace.config;
         let client = match context.meta.client_info() {
             Some(client) => client.name,

@@ -85,9 +85,12 @@ impl ServerHandler for Server {
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
-        _: CallContext,
+        context: CallContext,
     ) -> Result<GetPromptResponse, ErrorData> {
-        prompts::fill(&request).map(Into::into)
+        let workspace = Arc::clone(&self.workspace);
+        let caller = self.caller_of(&context);
+        let filled = tokio::task::spawn_blocking(move || prompts::fill(&request, &workspace, &caller)).await;
+        filled.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?.map(Into::into)
     }
 
     /// Completes the `project` argument with project names. Other arguments have no completions.

@@ -1,7 +1,21 @@
 //! Prompts: short procedures that a person starts and the model follows.
 
+use std::time::Duration;
+
 use rmcp::ErrorData;
 use rmcp::model::{GetPromptRequestParams, GetPromptResult, Prompt, PromptArgument, PromptMessage, Role};
+
+use crate::deadline::Deadline;
+use crate::logging::LogError;
+use crate::memory::learning::{self, Scope, Suggestion};
+use crate::memory::project::workplace::Workplace;
+use crate::reply::memory::learning::render_for_model;
+use crate::workspace::{Call, Caller, Session, Workspace};
+use crate::{error, reply};
+
+const RETROSPECTIVE: &str = "retrospective";
+/// How long the retrospective waits for new lines of transcripts to be read.
+const READING_TIME: Duration = Duration::from_secs(1);
 
 struct Procedure {
     name: &'static str,
@@ -13,7 +27,7 @@ struct Procedure {
 
 const PROCEDURES: [Procedure; 4] = [
     Procedure {
-        name: "retrospective",
+        name: RETROSPECTIVE,
         description: "Record the few lessons from this session that are worth keeping",
         argument: Some("project"),
         steps: "Look back over this session's work on the project \"{}\".
@@ -66,8 +80,13 @@ pub fn all() -> Vec<Prompt> {
     PROCEDURES.iter().map(describe).collect()
 }
 
-/// Handles `prompts/get`: returns the requested prompt with its argument filled in.
-pub fn fill(request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
+/// Handles `prompts/get`: returns the requested prompt with its argument filled in. The retrospective ends with what past
+/// sessions of the `caller` suggest.
+pub fn fill(
+    request: &GetPromptRequestParams,
+    workspace: &Workspace,
+    caller: &Caller,
+) -> Result<GetPromptResult, ErrorData> {
     let invalid = |message: String| ErrorData::invalid_params(message, None);
     let Some(procedure) = PROCEDURES.iter().find(|procedure| procedure.name == request.name) else {
         return Err(invalid(format!("Unknown prompt '{:.80}'. See prompts/list.", request.name)));
@@ -77,9 +96,31 @@ pub fn fill(request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorDa
             .ok_or_else(|| invalid(format!("The prompt {} needs `{name}`.", procedure.name)))?,
         None => "",
     };
-    let steps = procedure.steps.replacen("{}", value, 1);
+    let mut steps = procedure.steps.replacen("{}", value, 1);
+    if procedure.name == RETROSPECTIVE && workspace.config.learn_from_sessions {
+        let waiting =
+            suggestions_for(value, workspace, caller).ok_or_log("the retrospective has no suggestions");
+        steps += &render_for_model(&waiting.unwrap_or_default());
+    }
     Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, steps)])
         .with_description(procedure.description))
+}
+
+/// The suggestions for the caller's working folder. Empty if `project` names another project than that folder's.
+fn suggestions_for(project: &str, workspace: &Workspace, caller: &Caller) -> error::Result<Vec<Suggestion>> {
+    let session = Session::default();
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    let call = Call::new(workspace, &session, caller, &deadline, reply::change::describe);
+    // A repository that has no project yet gets one with its first lesson, so an unknown name may mean this one.
+    let named = call.project(Some(project)).unwrap_or_default();
+    let is_other_project = named.is_some() && named != Workplace::of_caller(&call).project;
+    match Scope::of_caller(&call) {
+        Some(scope) if !is_other_project => {
+            learning::catch_up(&scope, None, READING_TIME)?;
+            learning::suggestions(&call, &scope)
+        }
+        _ => Ok(Vec::new()),
+    }
 }
 
 /// The request's string argument `name`, or `None` if it is missing or blank.

@@ -13,7 +13,7 @@ mod results;
 pub mod scan;
 mod semantic;
 pub mod similarity;
-mod words;
+pub mod words;
 
 pub use self::index::segment::passage_key;
 pub use self::index::{Index, prebuild_segment};

@@ -32,6 +32,7 @@ mod meaning;
 mod moving_many;
 mod overviews;
 mod owners_git;
+mod past_sessions;
 mod privacy;
 mod protocol;
 mod quality;

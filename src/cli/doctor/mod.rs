@@ -21,6 +21,7 @@ use crate::config::{self, Config, SecretsMode};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Hint, IoContext, Result};
 use crate::git::{FileStatus, Repo};
+use crate::memory::learning::{self, ClientSurvey, Scope};
 use crate::memory::sources::survey;
 use crate::platform::files;
 use crate::reply::status::health;
@@ -148,7 +149,7 @@ fn check_vault(vault: &OpenVault, config: &Config, deadline: &Deadline, report: 
     );
 }
 
-/// Lists the sources in the working folder's repository, if there is one.
+/// Lists the sources in the working folder's repository, and the clients' transcripts of it.
 fn check_repository(workspace: &Workspace, deadline: &Deadline, report: &mut DoctorReport) {
     let session = Session::default();
     let caller = Caller::at_command_line(&workspace.config);
@@ -158,6 +159,29 @@ fn check_repository(workspace: &Workspace, deadline: &Deadline, report: &mut Doc
         for diagnosis in sources::diagnose(&survey) {
             report.add("repository", diagnosis);
         }
+    }
+    if workspace.config.learn_from_sessions
+        && let Some(scope) = Scope::of_caller(&call)
+    {
+        for client in learning::survey(&scope) {
+            report.add("sessions", check_transcripts(&client));
+        }
+    }
+}
+
+/// Whether a client's transcripts of the working folder can be read.
+fn check_transcripts(survey: &ClientSurvey) -> Diagnosis {
+    let found = format!(
+        "{} has {} here",
+        survey.format.client_title(),
+        counted(survey.transcript_count, "transcript")
+    );
+    if survey.is_unreadable {
+        Warning(format!(
+            "{found}, but the newest yield no prompt or command. Its format may have changed; upgrade hive-vault."
+        ))
+    } else {
+        Fine(found)
     }
 }
 

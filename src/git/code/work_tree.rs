@@ -65,6 +65,18 @@ impl WorkTree {
         })
     }
 
+    /// The roots of the repository's main work tree and of its linked ones.
+    pub fn roots_of_all_worktrees(&self) -> Vec<PathBuf> {
+        let mut roots = vec![self.main_root.clone()];
+        for linked in files::children(&self.common_dir.join("worktrees")) {
+            // This file has the path of the `.git` file in the linked work tree.
+            if let Some(git_file) = files::read_settings(&linked.join("gitdir")) {
+                roots.extend(linked.join(git_file.trim()).parent().map(files::canonical_as_far_as_exists));
+            }
+        }
+        roots
+    }
+
     /// Whether the work tree contains the user's home folder, and so holds dotfiles rather than code.
     pub fn holds_home(&self) -> bool {
         holds_home(&self.root)

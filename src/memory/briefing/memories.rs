@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::git::subject_names_lesson;
+use crate::memory::learning::{RecurringFailure, cures_for_briefing};
 use crate::memory::lessons::{CodeCheck, ShownMemory};
 use crate::memory::project::workplace::Workplace;
 use crate::memory::rules::{SessionRules, rules_at};
@@ -20,6 +21,8 @@ const MAX_TITLES: usize = 300;
 pub struct BriefedMemories {
     /// The rules, as far as they fit.
     pub rules: SessionRules,
+    /// The commands that keep failing in the same way, with what works.
+    pub recurring_failures: Vec<RecurringFailure>,
     /// The titles of the vault's other memories.
     pub vault_titles: TitleIndex,
     /// The titles of the checkout's other memories.
@@ -66,7 +69,16 @@ impl BriefedMemories {
             [Origin::UserVault, Origin::Repository, Origin::AutoMemory].map(index_of);
         memories.retain(|memory| memory.origin() == Origin::UserVault && memory.lesson().is_some());
         let rules = SessionRules::new(call, rules);
-        Ok(Self { rules, vault_titles, repository_titles, auto_memory_titles, lessons: memories, rule_ids })
+        let recurring_failures = cures_for_briefing(call, workplace.working_folder.as_ref());
+        Ok(Self {
+            rules,
+            recurring_failures,
+            vault_titles,
+            repository_titles,
+            auto_memory_titles,
+            lessons: memories,
+            rule_ids,
+        })
     }
 
     /// Whether the checkout has any rule, lesson or decision.

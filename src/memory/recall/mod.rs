@@ -31,8 +31,8 @@ pub enum Cue {
     Prompt(Prompt),
     /// These files were read or edited.
     Files(Vec<PathBuf>),
-    /// A command failed with this output, in this folder if that is known.
-    Failure { output: String, folder: Option<PathBuf> },
+    /// This command line failed with this output, in this folder if that is known.
+    Failure { command: String, output: String, folder: Option<PathBuf> },
 }
 
 impl Cue {

@@ -12,6 +12,8 @@ const MIN_DROWNING_FACTOR: usize = 5;
 
 /// A prompt, in the forms in which it is compared with memories.
 pub struct Prompt {
+    /// What the user has sent apart from marked pastes, up to a limit.
+    pub typed: String,
     /// All that the user has sent, up to a limit.
     pub(super) whole: String,
     /// The user's own sentences, if pasted material outweighs them.
@@ -36,6 +38,7 @@ impl Prompt {
         let is_drowned = !question.is_empty() && whole.len() >= MIN_DROWNING_FACTOR * question.len();
         let limited = |text: &str| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].trim().to_owned();
         Self {
+            typed: limited(typed),
             whole: limited(&whole),
             question: if is_drowned { Some(limited(&question)) } else { None },
             is_question_extracted: is_drowned && (is_long || lines.len() > 1),

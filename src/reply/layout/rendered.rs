@@ -51,6 +51,15 @@ impl Reply {
         self.memory_ids.push(memory.id());
     }
 
+    /// Adds the text and the hashes of `other` as a further paragraph.
+    pub fn append(&mut self, other: Self) {
+        if !self.text.is_empty() && !other.text.is_empty() {
+            self.text += "\n\n";
+        }
+        self.text += &other.text;
+        self.memory_hashes.extend(other.memory_hashes);
+    }
+
     /// Copies the lines of `caveats` into the reply's JSON data, if the reply has such data. The reply's text is not
     /// changed, so it must already contain the caveats.
     pub fn with_caveats(mut self, caveats: &str) -> Self {

@@ -1,6 +1,6 @@
 //! Explains to a person why a hook would offer one memory and not another.
 
-use super::recall::{self, short_line};
+use super::recall::short_line;
 use crate::memory::recall::{Cue, MIN_SIMILARITY, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
 use crate::reply::layout::labels::{location, memory_label};
 use crate::reply::layout::page::counted;
@@ -9,7 +9,7 @@ const MAX_LISTED: usize = 8;
 const MAX_WORDS_LISTED: usize = 8;
 
 /// Renders what was searched for `cue`, the verdict on the closest memories, and what the hook would tell the model.
-pub fn render(cue: &Cue, recalled: &Recall) -> String {
+pub fn render(cue: &Cue, recalled: &Recall, hook_output: &str) -> String {
     let Recall { project, memory_count, outside_count, candidates, .. } = recalled;
     let in_vault = match project {
         Some(project) => format!("in {}/ and _meta", short_line(&project.folder, 150)),
@@ -44,7 +44,7 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
     } else if listed.len() > MAX_LISTED {
         rows.push(format!("[truncated: {} more, none of them closer]", listed.len() - MAX_LISTED));
     }
-    rows.push(render_hook_output(&recall::render(recalled).text));
+    rows.push(render_hook_output(hook_output));
     rows.join("\n")
 }
 

@@ -77,6 +77,12 @@ pub fn mentions_error(line: &str) -> bool {
     ERROR_MARKERS.iter().any(|marker| line.contains(marker))
 }
 
+/// Whether a `line` of a command's output only reports that a tool failed.
+pub fn is_summary(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    SUMMARIES.iter().any(|summary| line.contains(summary))
+}
+
 /// The lines that describe the error in the output of a failed command.
 pub struct ErrorLines {
     lines: Vec<ErrorLine>,
@@ -149,8 +155,7 @@ impl ErrorLines {
                 continue;
             }
             let text = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
-            let is_summary = SUMMARIES.iter().any(|summary| text.to_ascii_lowercase().contains(summary));
-            if !is_summary {
+            if !is_summary(text) {
                 lines.push(ErrorLine::parse(text));
             }
         }

@@ -19,6 +19,7 @@ use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::rows_within;
 use crate::reply::layout::rendered::Reply;
+use crate::reply::memory::learning;
 use crate::reply::read::listing;
 use crate::reply::status::health;
 use crate::text::lines;
@@ -65,6 +66,7 @@ pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
 fn render_general(briefing: &GeneralBriefing, audience: Audience) -> Reply {
     let GeneralBriefing { meta, memories, is_in_repository, advice } = briefing;
     let mut blocks = Vec::from(rule_blocks(&memories.rules));
+    blocks.push(cures_block(memories));
     blocks.extend(meta_blocks(meta.as_ref(), true, audience));
     blocks.extend(index_blocks(memories));
     let how_to_start = match advice {
@@ -88,6 +90,12 @@ fn rule_blocks(rules: &SessionRules) -> [BriefingBlock<'_>; 2] {
         BriefingBlock { heading: "The User's Rules", content: BlockContent::Rules(&rules.own) },
         BriefingBlock { heading: "The Repository's Rules", content: BlockContent::Rules(&rules.repository) },
     ]
+}
+
+/// The block for the commands that keep failing.
+fn cures_block(memories: &BriefedMemories) -> BriefingBlock<'_> {
+    let content = BlockContent::Whole(learning::render_recurring(&memories.recurring_failures));
+    BriefingBlock { heading: "What Worked Before", content }
 }
 
 /// A block for the titles of each origin.
@@ -138,6 +146,7 @@ fn project_blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Briefin
         repository_rules,
         block("Last Words", BlockContent::Whole(last_words)),
         block("Hand-off", handoff),
+        cures_block(&briefing.memories),
         block("Active Tasks", active_tasks),
         block("Tasks in the Main Note", main_note_tasks),
         standing_rules,
