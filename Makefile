@@ -60,18 +60,21 @@ interop:
 	cargo build --locked
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund \
 		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault \
-		node --test --test-concurrency=1 clients.test.js hooks.test.js rules.test.js
+		node --test --test-concurrency=1 clients.test.js hooks.test.js learning.test.js rules.test.js
 
 # make bench ARGS="--notes 1000 --peer 'turbovault --vault {vault}'"
 bench:
 	cargo bench --locked --bench hot_paths
 	cargo bench --locked --bench hooks
+	cargo bench --locked --bench transcripts
 	cargo bench --locked --bench end_to_end -- $(ARGS)
 
 # Needs cargo-fuzz. The parsers hold no unsafe code, so they run without a sanitizer, on stable Rust.
 FUZZ_SECONDS = 300
 fuzz:
 	for target in $$(cargo fuzz list); do \
-		cargo fuzz run --sanitizer none $$target -- -dict=fuzz/markdown.dict -max_len=1024 -timeout=10 \
+		mkdir -p fuzz/corpus/$$target; \
+		cargo fuzz run --sanitizer none $$target fuzz/corpus/$$target $$(ls -d fuzz/seeds/$$target 2>/dev/null) -- \
+			-dict=fuzz/markdown.dict -max_len=1024 -timeout=10 \
 			-max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done
