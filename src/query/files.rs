@@ -48,7 +48,8 @@ impl<'a> FileTable<'a> {
 
     /// Whether two links lead to the same file. Two broken links count as the same if their targets are spelled alike.
     pub fn is_same_target(&self, left: &LinkValue, right: &LinkValue) -> bool {
-        if !have_same_name(left.target(), right.target()) {
+        // Links with different file stems cannot lead to the same file, so most pairs need no resolving.
+        if !have_same_stem(left.target(), right.target()) {
             return false;
         }
         match (self.resolve(left), self.resolve(right)) {
@@ -116,7 +117,7 @@ pub fn as_link<'v>(value: &'v Value) -> Option<LinkValue<'v>> {
 
 /// Whether two link targets have the same file stem, ignoring case. Links with different stems cannot lead to the same
 /// file, so this cheap check avoids resolving most links.
-fn have_same_name(left: &str, right: &str) -> bool {
+fn have_same_stem(left: &str, right: &str) -> bool {
     let left = stem(left);
     let right = stem(right);
     left.eq_ignore_ascii_case(right) || (!left.is_ascii() && fold_name(left) == fold_name(right))

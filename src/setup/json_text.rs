@@ -186,7 +186,7 @@ impl JsonSource<'_> {
     /// Returns the text without `member` of an object or array, its leading whitespace and one comma. Comments inside
     /// the member are kept.
     fn remove_member(&self, member: Range<usize>) -> String {
-        let comments = self.comments_to_keep(&member);
+        let comments = self.replacement_for(&member);
         let previous = self.tokens_before(member.start).next();
         let start = previous.map_or(member.start, |token| token.end());
         // Removing the only member leaves `{}` or `[]`, with no whitespace inside.
@@ -209,20 +209,22 @@ impl JsonSource<'_> {
         }
     }
 
-    /// The text that replaces a removed `member`: the comments inside it, each on a line of its own.
-    fn comments_to_keep(&self, member: &Range<usize>) -> String {
+    /// The text that replaces a removed `member` and the whitespace before it: its comments, each on a line of its own, and a
+    /// line break if a `//` comment would otherwise swallow the next token.
+    fn replacement_for(&self, member: &Range<usize>) -> String {
         let text = self.text;
         let line_break = format!("{}{}", lines::dominant_ending(text), indent_at(text, member.start));
         let mut kept = String::new();
-        let mut last_kept_token = self.tokens_before(member.start).next();
+        // The whitespace before the member goes too, so a `//` comment just before it loses its line break.
+        let mut token_before_gap = self.tokens_before(member.start).next();
         let member_tokens = self.tokens_after(member.start).take_while(|token| token.end() <= member.end);
         for comment in member_tokens.filter(is_comment) {
             kept += &format!("{line_break}{}", &text[span(comment)]);
-            last_kept_token = Some(comment);
+            token_before_gap = Some(comment);
         }
         // Without a line break, a `//` comment would swallow the token that follows on the member's last line.
         let ends_in_line_comment =
-            last_kept_token.is_some_and(|token| matches!(token.token, Token::CommentLine(_)));
+            token_before_gap.is_some_and(|token| matches!(token.token, Token::CommentLine(_)));
         let next_is_on_same_line = self
             .token_after_member(member)
             .is_some_and(|next| !text[member.end..next.start()].contains('\n'));

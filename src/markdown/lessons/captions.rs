@@ -99,7 +99,8 @@ fn split_date(heading: &str) -> Option<(Date, String)> {
     Some((date, pieces.join(" ")))
 }
 
-/// `title` without the square brackets that a template has left around all of it.
+/// `title` without the brackets that a template has left around all of it, as in `[Fix the build]`. One word in brackets,
+/// such as `[WIP]`, is a label and keeps them. So does `[a] and [b]`, whose outer brackets are no pair.
 fn without_brackets(title: &str) -> &str {
     let inside = title.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
     inside.filter(|inside| !inside.contains(']') && word_count(inside) > 1).unwrap_or(title)

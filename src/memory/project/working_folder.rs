@@ -84,10 +84,10 @@ impl WorkingFolder {
         Some(if subfolder.is_empty() { repository } else { format!("{repository}#{subfolder}") })
     }
 
-    /// Locates the file at `path`, which is absolute or relative to the working folder, in each of the enclosing
-    /// repositories that has it in one of its worktrees: a file in a submodule has two paths. Without a repository it is
-    /// located in the working folder.
-    pub fn code_files(&self, path: &Path) -> Vec<CodeFile> {
+    /// The locations of the file at `path`, which is absolute or relative to the working folder. There is one for each work
+    /// tree that contains the file and belongs to a repository that the working folder is in, so from inside a submodule a
+    /// file has two. If the working folder is in no repository, it serves as the root.
+    pub fn locations_of(&self, path: &Path) -> Vec<CodeFile> {
         let joined = self.folder.join(path);
         let (Some(parent), Some(name)) = (joined.parent(), joined.file_name()) else { return Vec::new() };
         // Only the parent is canonicalized, since the file itself may be a link or have just been deleted.
@@ -96,7 +96,10 @@ impl WorkingFolder {
         let roots = if self.trees.is_empty() {
             vec![self.folder.clone()]
         } else {
-            WorkTree::all_containing(&parent).filter(|tree| self.is_in(tree)).map(|tree| tree.root).collect()
+            WorkTree::all_containing(&parent)
+                .filter(|tree| self.is_in_repository_of(tree))
+                .map(|tree| tree.root)
+                .collect()
         };
         let mut files = Vec::new();
         for root in roots {
@@ -108,7 +111,7 @@ impl WorkingFolder {
     }
 
     /// Whether the working folder is in `tree`, or in another worktree of the same repository.
-    pub(super) fn is_in(&self, tree: &WorkTree) -> bool {
+    pub(super) fn is_in_repository_of(&self, tree: &WorkTree) -> bool {
         self.trees.iter().any(|enclosing| enclosing.main_root == tree.main_root)
     }
 

@@ -53,9 +53,9 @@ impl Workplace {
         };
         let visited = WorkingFolder::discover(&own_folder.folder.join(folder), view.root());
         let Some(innermost) = visited.trees.first() else { return own };
-        let is_in_own_code = visited.trees.iter().any(|tree| own_folder.is_in(tree));
+        let is_in_own_code = visited.trees.iter().any(|tree| own_folder.is_in_repository_of(tree));
         let checkout = Some(innermost.clone());
-        if own_folder.is_in(innermost) {
+        if own_folder.is_in_repository_of(innermost) {
             return Self { checkout, ..own };
         }
         if is_in_own_code && own.project.is_some() {
@@ -73,7 +73,7 @@ impl Workplace {
     pub fn other_part_at(&self, view: &View, folder: &Path) -> Option<Project> {
         let own_folder = self.working_folder.as_ref()?;
         let visited = WorkingFolder::discover(folder, view.root());
-        if visited.folder == own_folder.folder || !own_folder.is_in(visited.trees.first()?) {
+        if visited.folder == own_folder.folder || !own_folder.is_in_repository_of(visited.trees.first()?) {
             return None;
         }
         project_at(&visited, view, Freshness::Cached).filter(|project| Some(project) != self.project.as_ref())

@@ -30,7 +30,7 @@ pub(super) fn find_candidates(
     let files: Vec<_> = paths
         .iter()
         .take(MAX_FILES)
-        .flat_map(|path| working_folder.code_files(&call.caller.resolve(path)))
+        .flat_map(|path| working_folder.locations_of(&call.caller.resolve(path)))
         .collect();
     let mut matches = Vec::new();
     let new_paths = if files.is_empty() { Vec::new() } else { renamed_files(call, working_folder, pool) };

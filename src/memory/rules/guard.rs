@@ -112,7 +112,7 @@ fn check_edits(call: &Call, paths: &[PathBuf], mut report: impl FnMut(&Violation
         }
         let LocalRules { workplace, patterns } = &rules_by_folder[&folder];
         let code_files =
-            workplace.working_folder.as_ref().map(|code| code.code_files(&path)).unwrap_or_default();
+            workplace.working_folder.as_ref().map(|code| code.locations_of(&path)).unwrap_or_default();
         let file_name = path.file_name().unwrap_or_default();
         let absolute_path = folder.join(file_name).to_string_lossy().replace('\\', "/");
         let branch =

@@ -237,11 +237,12 @@ impl<'a> VisibleHistory<'a> {
         Ok(has_removed_any)
     }
 
-    /// Returns whether `change`, from a trailer of `commit`, may be shown. If it is a move, the walk records it.
+    /// Whether `change`, from a trailer of `commit`, may be shown: neither its path nor, for a move, its source is hidden. A
+    /// move to a hidden path also hides its source in all older commits.
     fn screen_note_change(&mut self, commit: &LoggedCommit, change: &NoteChange) -> Result<bool> {
+        let creates_note = change.from.is_none() && change.footprint.before.is_none();
         // A new note under the name that a private note used to have is not that private note.
-        let is_new_under_reused_name = change.from.is_none()
-            && change.footprint.before.is_none()
+        let is_new_under_reused_name = creates_note
             && commit
                 .files
                 .iter()
@@ -252,8 +253,8 @@ impl<'a> VisibleHistory<'a> {
             _ => &commit.id,
         };
         let is_hidden = !is_new_under_reused_name && self.is_hidden(&change.path, lookup_commit)?;
-        let is_source_hidden =
-            change.from.as_ref().is_some_and(|from| self.record_move_from(from, is_hidden));
+        let Some(from) = &change.from else { return Ok(!is_hidden) };
+        let is_source_hidden = self.record_move_from(from, is_hidden);
         Ok(!is_hidden && !is_source_hidden)
     }
 
