@@ -216,7 +216,7 @@ impl TableQuery {
             .collect()
     }
 
-    /// Looks for an operator in the condition that gets incompatible operand types, and compatible ones in no note.
+    /// Looks for an operator in the condition whose operand types clash in every note that gives it two scalars.
     /// Such an operator would explain an empty result.
     pub fn find_type_mismatch<'a>(
         &'a self,

@@ -41,7 +41,9 @@ impl NewEntry {
         let indent =
             if lesson.form == LessonForm::Item { item_indent(&text[lesson.range.clone()]) } else { 0 };
         let mut body = String::new();
-        for line in lines::of(visible.trim().trim_end_matches("\n---").trim_end()) {
+        let without_closing_divider = visible.trim().trim_end_matches("\n---").trim_end();
+        // The copy is not a list item, so its lines lose the item's indent.
+        for line in lines::of(without_closing_divider) {
             let spaces = line.text.len() - line.text.trim_start_matches(' ').len();
             body += &format!("{}\n", &line.text[spaces.min(indent)..]);
         }

@@ -57,6 +57,7 @@ fn is_value_merged([base, first, second]: [Option<&Node>; 3], merged: Option<&No
     let (Some(first), Some(second), Some(merged)) = (first, second, merged) else { return false };
     match (&first.value, &second.value, &merged.value) {
         (YamlValue::List(first), YamlValue::List(second), YamlValue::List(merged)) => {
+            // Either side may have removed items, so it is only checked that the merge has invented none.
             merged.iter().all(|item| first.contains(item) || second.contains(item))
         }
         (YamlValue::Map(first), YamlValue::Map(second), YamlValue::Map(merged)) => {
@@ -66,7 +67,7 @@ fn is_value_merged([base, first, second]: [Option<&Node>; 3], merged: Option<&No
             };
             is_map_merged([base, first, second], merged)
         }
-        // The sides may have edited different lines of one multi-line text.
+        // The line merge was clean, so for a multi-line text the sides have edited different lines.
         (YamlValue::Text(_), YamlValue::Text(_), YamlValue::Text(merged)) => merged.contains('\n'),
         _ => false,
     }

@@ -39,7 +39,7 @@ fn parse_time(text: &str) -> Option<Time> {
     Time::new(hour, minute, 0, 0).ok()
 }
 
-/// The first date from 1900 to 2100 in a file's `name`, such as that of a daily note or a meeting.
+/// The first date from 1900 to 2099 in a file's `name`, such as that of a daily note or a meeting.
 pub fn in_name(name: &str) -> Option<Date> {
     static DATE: LazyLock<Regex> = LazyLock::new(|| {
         let in_numbers = r"[0-9]{4}[-_./][0-9]{2}[-_./][0-9]{2}|[0-9]{2}[-_.][0-9]{2}[-_.][0-9]{4}|[0-9]{8}";
@@ -52,7 +52,7 @@ pub fn in_name(name: &str) -> Option<Date> {
         return None;
     }
     let mut dates = DATE.captures_iter(name).filter_map(|found| parse(&found[1]));
-    dates.find(|date| (1900..=2100).contains(&date.year()))
+    dates.find(|date| (1900..=2099).contains(&date.year()))
 }
 
 /// Parses the date in `text`. `None` if there is none, or it is impossible or ambiguous, like `01/02/2026`.
