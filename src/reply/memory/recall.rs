@@ -128,14 +128,16 @@ pub(super) fn render_entry(ShownMemory { memory, code_changes }: &ShownMemory, b
     lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
 }
 
-/// Fits a checkout's `text` into `budget` characters as a block quote, in which it cannot pass for the user's own. Its
-/// metadata is left out, since the logs that tools keep have more of that than of text.
+/// Fits `text`, a memory from a code repository, into `budget` characters. It is a block quote, so that it cannot be mistaken
+/// for the user's own notes. Metadata fields are dropped, since they make up most of an entry that a tool has written.
 fn fit_quoted(text: &str, budget: usize) -> String {
     let mut fields = fields_with_roles(text);
     fields.retain(|(_, role)| *role != FieldRole::Metadata);
+    // A closing `---` only separates this entry from the next one in its file.
     if let Some((last_field, _)) = fields.last_mut() {
         *last_field = last_field.trim_end().trim_end_matches("\n---");
     }
+    // Quoting adds `> ` to each line, and the number of lines is known only after fitting, so this shrinks and retries.
     let mut text_budget = budget;
     loop {
         let quoted = lines::quoted(&fit_fields(&fields, text_budget));

@@ -259,6 +259,7 @@ fn adr_number(name: &str) -> Option<u32> {
     };
     let text = without_prefix.trim_start_matches([' ', '-', '_', '#']);
     let digits = numbers_in(text).next()?;
+    // A number later in the name, as in `zones-5`, does not count.
     let after_digits = text.strip_prefix(digits)?;
     let looks_like_date = after_digits.trim_start_matches(['-', '.']).starts_with(char::is_numeric);
     if looks_like_date { None } else { digits.parse().ok() }

@@ -179,9 +179,11 @@ impl MovePlanner<'_> {
         let mut relinks = Vec::new();
         for source in relinker.affected_files() {
             self.deadline.check()?;
+            // The links in private notes must be updated too.
             let Ok(path) = self.vault.resolve_ignoring_privacy(source) else { continue };
-            // A private file may be a symbolic link, and the note that it points to is handled under its own path.
-            if path.as_str() != source {
+            // A symbolic link is skipped, since the note that it points to is handled under its own path.
+            let is_symbolic_link = path.as_str() != source;
+            if is_symbolic_link {
                 continue;
             }
             // A file that cannot be read has no links that we know of.
