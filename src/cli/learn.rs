@@ -20,7 +20,7 @@ use crate::workspace::{Call, Workspace};
 
 #[derive(clap::Args)]
 pub struct LearnCommand {
-    /// Keep this suggestion as a rule or a lesson, as it is listed; may be repeated
+    /// Keep this suggestion as a rule, with what it stops, or as a lesson; may be repeated
     #[arg(long, value_name = "ID")]
     accept: Vec<String>,
     /// Never make this suggestion again; may be repeated
@@ -123,7 +123,9 @@ impl Findings {
     fn summary(&self) -> String {
         let root = self.scope.root.display();
         match (self.transcript_count, self.suggestions.len()) {
-            (0, 0) => format!("There is no session of Claude Code, Codex or Gemini CLI to read in {root}."),
+            (0, 0) => {
+                format!("There is no session of Claude Code, Codex or Gemini CLI left to read in {root}.")
+            }
             (_, 0) => format!("The past sessions in {root} suggest nothing new."),
             (_, count) => format!("The past sessions in {root} have {}.", counted(count, "suggestion")),
         }
@@ -201,8 +203,10 @@ fn walk_through(workspace: &Workspace, findings: &Findings) -> Result<ExitCode> 
     output::print(&findings.summary());
     for (number, suggestion) in (1..).zip(&findings.suggestions) {
         output::print_styled(&format!("\n{}", render_suggestion(suggestion)));
-        let question =
-            format!("{number}/{}  [k]eep, [e]dit, [d]ismiss, [s]kip or [q]uit?", findings.suggestions.len());
+        let question = format!(
+            "{number}/{}  [k]eep, [e]dit, [d]ismiss, [q]uit, or Enter to [s]kip?",
+            findings.suggestions.len()
+        );
         loop {
             let Some(answer) = ask(&question) else { return Ok(ExitCode::SUCCESS) };
             let outcome = match answer.to_lowercase().as_str() {
@@ -214,7 +218,7 @@ fn walk_through(workspace: &Workspace, findings: &Findings) -> Result<ExitCode> 
                 }
                 "" | "s" | "skip" => break,
                 "q" | "quit" => return Ok(ExitCode::SUCCESS),
-                _ => continue,
+                _ => Err(Error::refused("Type k, e, d, s or q.", "")),
             };
             match outcome {
                 Ok(text) => break output::print_styled(&text),
@@ -228,15 +232,13 @@ fn walk_through(workspace: &Workspace, findings: &Findings) -> Result<ExitCode> 
 /// Lets the person reword `draft`, and change the commands that a rule stops.
 fn edit(mut draft: LessonDraft) -> Result<LessonDraft> {
     let ask_or_cancel = |question| ask(question).ok_or_else(|| Error::refused("Nothing was kept.", ""));
-    let title = ask_or_cancel("New wording (Enter keeps it):")?;
+    let title = ask_or_cancel("New wording, or Enter for no change:")?;
     if !title.is_empty() {
         draft.title = title;
     }
     if draft.rule.is_some() {
         let stops =
-            match ask_or_cancel("Commands that it stops, with commas (Enter keeps them, - for none):")?
-                .as_str()
-            {
+            match ask_or_cancel("Commands to stop (a, b), - for none, or Enter for no change:")?.as_str() {
                 "" => return Ok(draft),
                 "-" => Vec::new(),
                 list => list.split(',').map(str::to_owned).collect(),
@@ -250,6 +252,9 @@ fn edit(mut draft: LessonDraft) -> Result<LessonDraft> {
 fn ask(question: &str) -> Option<String> {
     let mut stdout = std::io::stdout();
     write!(stdout, "{question} ").and_then(|()| stdout.flush()).ok()?;
-    let answer = std::io::stdin().lines().next()?.ok()?;
+    let Some(Ok(answer)) = std::io::stdin().lines().next() else {
+        output::print("");
+        return None;
+    };
     Some(answer.trim().to_owned())
 }

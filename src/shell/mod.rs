@@ -2,12 +2,13 @@
 //!
 //! `parse.rs` splits a line into [`Step`]s with a real shell grammar, and `wrappers.rs` adds the commands that `sudo` or
 //! `sh -c` would start. `options.rs` tells a program's flags from its operands, and `pattern.rs` matches a step against a
-//! rule's [`CommandPattern`]. `purpose.rs` tells what a step is for. Read `parse.rs` first.
+//! rule's [`CommandPattern`]. `purpose.rs` tells what a step is for, and `safeguards.rs` whether it forces its way. Read `parse.rs` first.
 
 mod options;
 mod parse;
 mod pattern;
 mod purpose;
+mod safeguards;
 mod step;
 mod wrappers;
 

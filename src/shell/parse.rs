@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tree_sitter::{Node, Parser};
 
-use super::purpose::may_override_safeguard;
+use super::safeguards::may_override_safeguard;
 use super::step::{Step, change_folder, program_name};
 use super::wrappers::{changes_folder, inline_script, wrapped_command};
 

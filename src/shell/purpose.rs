@@ -1,4 +1,4 @@
-//! Tells from a step's words what it is for, and whether it overrides a safeguard.
+//! Tells from a step's words what it is for.
 
 use super::step::Step;
 use super::wrappers::{inline_script, wrapped_command};
@@ -13,17 +13,10 @@ const QUOTING_SUBCOMMANDS: &str = "log logs show diff grep blame reflog";
 const OTHER_LOOKUP_PROGRAMS: &str = "cut du env fd file get-childitem hexdump lsof od printenv ps pwd sort stat test tr tree type uniq wc whereis which xxd";
 const OTHER_LOOKUP_SUBCOMMANDS: &str = "check-ignore describe help info inspect list ls ls-files ls-tree ps rev-parse status tasks version view whoami";
 const NEUTRAL_PROGRAMS: &str = ": cd echo exit popd printf push-location pushd set set-location sleep true";
-const EDITING_PROGRAMS: &str = "apply_patch cp mv patch rm touch";
-const SUPERUSER_PROGRAMS: &str = "doas su sudo";
-const SETUP_PROGRAMS: &str = ". chmod corepack createdb export fnm kill mkdir nvm pkill source unset";
-const SETUP_SUBCOMMANDS: &str = "activate bootstrap build ci clean download fetch generate get i init install login migrate pull \
-    rebuild restart restore setup start sync tidy trust up update";
-/// Arguments and assignments that turn a check off, whatever the program is.
-const OVERRIDING_WORDS: &str = "--admin --allow-dirty --allow-unrelated-histories --break-system-packages --hard --ignore-scripts \
-    --insecure --legacy-peer-deps --no-check-certificate --no-gpg-sign --no-sandbox --no-verify --overwrite --privileged \
-    --trusted-host --unsafe-perm 777 commit.gpgsign=false http.sslverify=false husky=0 lefthook=0 node_tls_reject_unauthorized=0";
-/// The starts of further ones.
-const OVERRIDING_PREFIXES: &str = "--force -force --dangerously --skip-hook core.hookspath git_ssl_no_verify= pip_break_system_packages= skip= stricthostkeychecking=no";
+const EDITING_PROGRAMS: &str = "apply_patch cp mv patch rm tee touch";
+const SETUP_PROGRAMS: &str = ". chmod corepack createdb export fnm mkdir nvm source unset";
+const SETUP_SUBCOMMANDS: &str = "activate bootstrap build ci clean down download fetch generate get i init install lock login migrate pull \
+    rebuild restart restore setup start stop sync tidy trust up update";
 
 /// What a step of a command line is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +64,12 @@ impl Step {
         list_has(FILE_VIEWERS, &self.program.to_lowercase())
     }
 
+    /// Whether the step is a look-up of files or of the system, as `ls` and `grep` are, and not a subcommand such as `git diff`.
+    pub fn is_basic_lookup(&self) -> bool {
+        let program = self.program.to_lowercase();
+        [FILE_VIEWERS, QUOTING_PROGRAMS, OTHER_LOOKUP_PROGRAMS].iter().any(|list| list_has(list, &program))
+    }
+
     /// Whether the step prints stored text, so that an error in the output may be only a quotation. After a pipe it only
     /// filters another program's output.
     pub fn quotes_text(&self) -> bool {
@@ -81,34 +80,6 @@ impl Step {
     pub fn asks_for_help(&self) -> bool {
         self.arguments.iter().any(|word| list_has("--help --version", word))
             || self.arguments.last().is_some_and(|word| word == "-h" || word == "help")
-    }
-
-    /// Whether the step forces its way past a check or a permission, as `--force`, `--no-verify`, `sudo` and `rm -rf` do.
-    pub fn overrides_safeguard(&self) -> bool {
-        let program = self.program.to_lowercase();
-        if list_has(SUPERUSER_PROGRAMS, &program) || self.typed_words.iter().any(|word| is_overriding(word)) {
-            return true;
-        }
-        let operands = self.operands();
-        match (program.as_str(), operands.first().copied()) {
-            ("rm" | "remove-item", _) => {
-                self.has_short_flag(&['r', 'R', 'f']) || self.has_argument("--recursive")
-            }
-            ("git", Some("stash")) => self.has_argument("drop") || self.has_argument("clear"),
-            // These discard changes that git does not have.
-            ("git", Some("checkout")) if self.has_argument("--") || self.has_argument(".") => true,
-            ("git", Some("restore")) => !self.has_argument("--staged"),
-            ("git", Some("commit")) => self.has_short_flag(&['n']),
-            ("git", Some("branch")) => self.has_short_flag(&['D', 'M', 'f']),
-            ("git", Some("push")) => {
-                self.has_short_flag(&['f']) || self.arguments.iter().any(|word| word.starts_with('+'))
-            }
-            ("git", Some("add" | "checkout" | "clean" | "mv" | "rm" | "switch" | "tag" | "worktree"))
-            | ("docker", Some("rm" | "rmi"))
-            | ("npm", Some("i" | "install")) => self.has_short_flag(&['f']),
-            ("curl", _) => self.has_short_flag(&['k']),
-            _ => false,
-        }
     }
 
     fn prints_stored_text(&self) -> bool {
@@ -126,8 +97,9 @@ impl Step {
     }
 
     /// Whether the step adds a package, as `uv add`, `pnpm add` and `python -m pip install` do.
-    fn installs(&self) -> bool {
-        self.has_argument("install") || (self.program != "git" && self.operands().first() == Some(&"add"))
+    pub fn installs(&self) -> bool {
+        self.has_argument("install")
+            || (self.program != "git" && matches!(self.operands().first(), Some(&("add" | "i"))))
     }
 
     /// Whether one of the first two operands is in `list`. For a script such as `db:migrate`, its last part counts.
@@ -138,28 +110,9 @@ impl Step {
             .any(|operand| list_has(list, operand.rsplit(':').next().unwrap_or(operand)))
     }
 
-    fn has_argument(&self, wanted: &str) -> bool {
+    pub(super) fn has_argument(&self, wanted: &str) -> bool {
         self.arguments.iter().any(|word| word == wanted)
     }
-
-    /// Whether one of `letters` is among the step's short flags, alone or in a group such as `-rf`.
-    fn has_short_flag(&self, letters: &[char]) -> bool {
-        let mut groups = self.arguments.iter().filter_map(|word| word.strip_prefix('-'));
-        groups.any(|group| group.chars().all(|c| c.is_ascii_alphabetic()) && group.contains(letters))
-    }
-}
-
-/// Whether `text`, which could not be split into steps, has a word with which a step may override a safeguard.
-pub(super) fn may_override_safeguard(text: &str) -> bool {
-    text.split_whitespace()
-        .any(|word| is_overriding(word) || list_has(SUPERUSER_PROGRAMS, word) || list_has("rm -f", word))
-}
-
-/// Whether `word` is an argument or an assignment that turns a check off.
-fn is_overriding(word: &str) -> bool {
-    let word = word.to_lowercase().replace(['"', '\''], "");
-    list_has(OVERRIDING_WORDS, &word)
-        || OVERRIDING_PREFIXES.split_whitespace().any(|prefix| word.starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -183,22 +136,6 @@ mod tests {
             for line in lines.split('|') {
                 assert_eq!(parse_steps(line).unwrap().last().unwrap().purpose(), purpose, "{line}");
             }
-        }
-    }
-
-    #[test]
-    fn an_override_is_found_in_any_step_and_spelling() {
-        let overrides = |line| parse_steps(line).unwrap().iter().any(Step::overrides_safeguard);
-        let forced = "git push --force-with-lease|git -C x push -uf origin|git push origin +main|git commit -nm x|HUSKY=0 git commit|\
-            cd x && sudo make|sh -c 'rm -fr build'|git add -f dist|pip install --break-system-packages a|git reset --hard|git stash drop|git checkout -- .|\
-            git -c core.hooksPath=/dev/null commit|curl -sk x|export SKIP=lint";
-        for line in forced.split('|') {
-            assert!(overrides(line), "{line}");
-        }
-        for line in
-            ["git push -u origin x", "docker compose -f a.yml up", "git commit -m 'no --force'", "tail -f x"]
-        {
-            assert!(!overrides(line), "{line}");
         }
     }
 }

@@ -81,6 +81,8 @@ pub struct Batch<'a, Instruction, Failure> {
     pub start_offset: u64,
     /// The position after the part.
     pub end: Position,
+    /// When the oldest text in that position's state was written, so that it expires in time.
+    pub state_time: Option<i64>,
     /// Whether the part reaches the end of the file.
     pub is_finished: bool,
     /// The instructions in it.
@@ -103,7 +105,7 @@ impl Digest {
     pub fn of_repository(config: &Config, root: &Path) -> Self {
         let path = config.data_dir.join("learning").join("digest.db");
         let database = Database::new(&path, &MIGRATIONS, IfCorrupt::Recreate).with_read_timeout(LOCK_TIMEOUT);
-        Self { database, repository: hash_of_path(root) }
+        Self { database, repository: xxh3_64(root.as_os_str().as_encoded_bytes()).cast_signed() }
     }
 
     /// How far the transcript at `path` has been read, or `None` if it is unknown.
@@ -113,7 +115,7 @@ impl Digest {
 
     /// Whether the user has had the transcript at `path` forgotten.
     pub fn is_forgotten(&self, path: &Path) -> bool {
-        self.database.read(|connection| self.has_forgotten(connection, hash_of_path(path))) == Some(true)
+        self.database.read(|connection| self.has_forgotten(connection, transcript_id(path))) == Some(true)
     }
 
     /// The `count` transcripts that are the likeliest to have unread lines: the unfinished ones, and then the newest.
@@ -132,7 +134,7 @@ impl Digest {
         self.write(|transaction| {
             let stored_offset = self.stored_position(transaction, batch.path)?.unwrap_or_default().offset;
             if stored_offset != batch.start_offset
-                || self.has_forgotten(transaction, hash_of_path(batch.path))?
+                || self.has_forgotten(transaction, transcript_id(batch.path))?
             {
                 return Ok(false);
             }
@@ -143,7 +145,7 @@ impl Digest {
                 params![
                     self.repository,
                     batch.path.to_string_lossy(),
-                    modification_time(batch.path),
+                    batch.state_time.unwrap_or_else(|| modification_time(batch.path)),
                     batch.end.offset.cast_signed(),
                     batch.is_finished,
                     batch.end.state,
@@ -209,7 +211,7 @@ impl Digest {
         self.write(|transaction| {
             let mut mark = transaction.prepare("INSERT OR REPLACE INTO forgotten VALUES (?, ?, ?)")?;
             for path in &paths {
-                mark.execute([self.repository, hash_of_path(path), now])?;
+                mark.execute([self.repository, transcript_id(path), now])?;
             }
             for table in ["instructions", "failures"] {
                 let mark_rows =
@@ -322,6 +324,7 @@ fn modification_time(path: &Path) -> i64 {
     jiff::Timestamp::now().as_millisecond() - files::age(path).as_millis() as i64
 }
 
-fn hash_of_path(path: &Path) -> i64 {
-    xxh3_64(path.as_os_str().as_encoded_bytes()).cast_signed()
+/// A hash of the name of the transcript at `path`, which has its session's id and stays when the file is archived.
+fn transcript_id(path: &Path) -> i64 {
+    xxh3_64(path.file_name().unwrap_or_default().as_encoded_bytes()).cast_signed()
 }

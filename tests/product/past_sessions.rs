@@ -66,6 +66,10 @@ fn a_stated_rule_is_pointed_out_once_and_a_kept_one_is_named() {
 
     sandbox.run_in(&code, &["lessons", "add", "Use uv, not pip", "--rule"]);
     assert_has(
+        &sandbox.session("opposite", &code).prompt("always use pip"),
+        &["If this prompt states a rule"],
+    );
+    assert_has(
         &sandbox.session("b", &code).prompt(STATED),
         &["\"Use uv, not pip\" is already kept", "`stops`"],
     );
@@ -109,7 +113,7 @@ fn only_a_simple_cure_that_recurs_is_in_the_briefing_and_any_can_be_kept() {
             .send("Stop");
     }
     let briefing = sandbox.session("now", &code).start("startup");
-    assert_has(&briefing, &["## What Worked Before\n- In 2 sessions: `./dev check --all` failed"]);
+    assert_has(&briefing, &["## What Worked Before\n- `./dev check --all` failed", "worked in 2 sessions."]);
     assert!(!briefing.contains("SHOP_DB"), "{briefing}");
 
     let listed = suggestions(&sandbox, &code);
@@ -127,7 +131,7 @@ fn a_cure_is_dropped_when_it_fails_or_a_rule_stops_it_but_not_for_a_red_test() {
     let is_offered = |id| sandbox.session(id, &code).fail_in(CHECK, NO_TASK).contains(VERIFY);
     cured_session(&sandbox, "a", &code).fails(VERIFY, "2 failed, 9 passed").send("Stop");
     assert!(is_offered("first"));
-    sandbox.claude_transcript("b", &code).fails(VERIFY, "error: unknown task: verify").send("Stop");
+    sandbox.claude_transcript("b", &code).fails("./dev verify", "error: unknown task: verify").send("Stop");
     assert!(!is_offered("second"));
     cured_session(&sandbox, "c", &code).send("Stop");
     assert!(is_offered("third"));

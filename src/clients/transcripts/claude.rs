@@ -111,6 +111,8 @@ pub fn read_line(text: &str, state: &mut ReaderState) -> Option<Vec<Record>> {
             let results = blocks_of(message, "tool_result");
             if typed.is_none() && results.is_empty() && line.is_from_person(line.origin.as_ref()) {
                 typed = unless_generated(text_of(message.content));
+                // A call that has no result by the next turn will never get one.
+                state.pending.clear();
             }
             for result in results {
                 typed = typed.or_else(|| feedback_in(&result));

@@ -8,24 +8,28 @@ use crate::text::{is_unspaced, list_has};
 const RULE_WORDS: [&str; 4] = ["always", "never", "avoid", "remember"];
 const DIRECTIVE_WORDS: &str = "we you should must please let's basically";
 const RULE_PHRASES: &str = "from now on, going forward, in future, i told you, i prefer to, we prefer, stop using, we don't use, \
-    we do not use, don't ever, do not ever, want to avoid, like to avoid, try to avoid, never want, always want, under no circumstances";
-const RULE_OPENINGS: &str = "we use, we only use, prefer, only use, only ever";
+    we do not use, don't ever, do not ever, want to avoid, like to avoid, try to avoid, never want, always want, under no circumstances, for future reference, all future";
+const RULE_OPENINGS: &str = "we use, we only use, prefer, only use, only ever, rule, as a rule, before each, before every, after each, after every";
 const PROHIBITIONS: &str = "don't, dont, do not, no need to";
 /// A prohibition with one of these verbs is usually meant to last.
 const LASTING_VERBS: &str = "use, commit, push, edit, touch, modify, run, add, mention, mock";
 /// These limit a prohibition to the moment.
 const MOMENTARY_WORDS: &str = "yet, now, this, that, it, these, those, them, anything, today";
-const HINT_PHRASES: &str = "every time, each time, next time, whenever, wherever, everywhere, keep in mind, as possible, on purpose, \
-    convention, conventions, i prefer, to avoid, i said, to remember, not forget, don't forget";
+const HINT_PHRASES: &str = "every time you, each time, any time you, whenever you, whenever we, wherever, everywhere, keep in mind, \
+    as possible, on purpose, our convention, the convention is, i prefer, to avoid, i said, to remember, not forget, don't forget, \
+    in this repo, in this project, in this codebase";
 /// Hints that count only outside a question.
 const STATEMENT_PHRASES: &str =
     "we should, you should, should not, shouldn't, must, make sure, supposed to, better to";
-const HINT_OPENINGS: &str = "use, stick to, follow";
+const HINT_OPENINGS: &str =
+    "use, stick to, follow, every, next time, by default, no more, we don't, we do not";
 /// Phrases that are complaints about a forgotten rule, even in a question.
 const REMINDERS: &str = "i thought we, i told you, didn't i, remember this, how many times";
-const RULE_FILES: &str = "claude.md, agents.md, gemini.md, rule, rules, memory, memories";
+const RULE_FILES: &str =
+    "claude.md, agents.md, gemini.md, a rule, the rule, this rule, cursor rule, rules, memory, memories";
 const FALSE_CUES: &str = "never mind, not always, don't always, don't worry, don't know, don't think, don't see, don't understand, \
-    do not know, do not see, do you remember";
+    do not know, do not see, do you remember, \
+    you're ready, every time i, make sure it, use the first, use the second, use option, prefer the, immer noch, toujours pas";
 /// "Always", "never" and "from now on" in other languages.
 const FOREIGN_WORDS: &str = "siempre, nunca, sempre, immer, nie, niemals, toujours, jamais, désormais, altijd, nooit, zawsze, nigdy, \
     asla, всегда, никогда";
@@ -83,7 +87,8 @@ impl Sentence<'_> {
         }
         let is_directive = |(before, after): (&str, &str)| {
             let is_past_tense = after.ends_with("ed") && !after.ends_with("eed") && after != "embed";
-            (before.is_empty() || list_has(DIRECTIVE_WORDS, before)) && !is_past_tense
+            let is_value = list_has("in on true", after);
+            (before.is_empty() || list_has(DIRECTIVE_WORDS, before)) && !is_past_tense && !is_value
         };
         let is_prohibition = clause.starts_with_any(PROHIBITIONS);
         if RULE_WORDS.iter().any(|word| clause.neighbours_of(word).any(is_directive))
@@ -95,7 +100,8 @@ impl Sentence<'_> {
         }
         let text = self.text_of(clause);
         let is_general = clause.has_any("should") && clause.has_any("all, any, every, only, keep");
-        let is_hint = is_prohibition
+        let is_hint = (is_prohibition && !clause.has_any("yet, anything"))
+            || (clause.word(0) == "stop" && clause.word(1).ends_with("ing"))
             || clause.has_any(HINT_PHRASES)
             || clause.starts_with_any(HINT_OPENINGS)
             || (clause.has_any(RULE_FILES) && clause.has_any("add, update, write, put, note"))
@@ -110,7 +116,9 @@ impl Sentence<'_> {
         let mut found = Vec::new();
         for clause in &self.clauses {
             // In a question, a verb gives an order only after a request, as in "can you test it and push?".
-            let is_order = list_has(IMPERATIVES, clause.word(0)) && !(self.is_question() && found.is_empty());
+            let starts_with_verb =
+                list_has(IMPERATIVES, clause.word(0)) || clause.starts_with_any(PROHIBITIONS);
+            let is_order = starts_with_verb && !(self.is_question() && found.is_empty());
             if is_order
                 || clause.starts_with_any(REQUEST_OPENINGS)
                 || self.rule_cue_of(clause) != RuleCue::None
@@ -142,11 +150,11 @@ mod tests {
             (RuleCue::Stated, "can you avoid mocks?|We should NEVER log keys|Don’t use default exports"),
             (
                 RuleCue::Hint,
-                "don't commit yet|use the British spelling|add this to CLAUDE.md|nunca uses pip|以后都用中文",
+                "stop adding emojis|use the British spelling|add this to CLAUDE.md|nunca uses pip|以后都用中文",
             ),
             (
                 RuleCue::None,
-                "it is defined but never called|never mind|should we always retry?|I don't know|ok, now run the tests",
+                "it is defined but never called|don't commit yet|never mind|should we always retry?|I don't know|ok, now run the tests",
             ),
         ];
         for (cue, texts) in cases {

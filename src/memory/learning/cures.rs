@@ -3,35 +3,22 @@
 //! A cure comes within three commands, with no edit between. It is a similar command that worked, or the step after which the
 //! same one worked. A mere look-up is no cure, and neither is overriding a safeguard.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::failure::{CommandError, Signature, is_source_diagnostic, shows_failure, states_usage_error};
+use super::command_line::{CommandLine, REDACTED, join_steps};
+use super::comparison::{FailedCommand, Relation, has_step, simple_change};
+use super::failure::{CommandError, FailureKind, Signature, is_suspect, states_usage_error};
 use crate::clients::{CommandResult, CommandStatus};
-use crate::platform::files;
 use crate::secrets::{self, without_secrets};
-use crate::shell::{Purpose, Step, parse_leading_steps, parse_steps};
+use crate::shell::{Purpose, Step, parse_steps};
 use crate::text::lines;
 use crate::trackers::DigestRow;
 
 const MAX_COMMANDS_TO_CURE: usize = 3;
-/// A longer line is a script or a file's text, and nothing is learnt from it.
-const MAX_LINE_BYTES: usize = 8000;
-/// A line up to this long is kept as it was typed. Of a longer one, only the steps that matter are kept.
-const MAX_VERBATIM_BYTES: usize = 160;
-const MAX_SHOWN_BYTES: usize = 300;
-const MAX_WORD_BYTES: usize = 100;
 /// A longer output of a pipeline that succeeded is not searched for a hidden error.
 const MAX_PIPED_ERROR_BYTES: usize = 1000;
-/// The program and its subcommands are among this many first words of a step.
-const LEADING_WORDS: usize = 3;
-/// Unless its error says what was wrong, a command with other operands must share this many tokens with the failed one, and
-/// this share of that one's tokens.
-const MIN_SHARED_TOKENS: usize = 4;
-const MIN_SHARED_SHARE: f32 = 0.8;
 
 /// A failed command, as the digest keeps it. All text is masked.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,8 +27,8 @@ pub(super) struct Failure {
     pub signature: Signature,
     /// The command, shortened.
     pub command: String,
-    /// Tells whether this command is an earlier failure's cure. `None` if the fault is in the code, and so refutes no cure.
-    pub command_hash: Option<u64>,
+    /// An earlier cure that has one of these hashes no longer works.
+    pub refuted_hashes: Vec<u64>,
     /// The most telling line of its error.
     pub error: String,
     /// The root of the worktree in which it ran.
@@ -57,8 +44,8 @@ pub struct Cure {
     pub command: String,
     /// Whether the failed command worked after this one. Otherwise this one took its place.
     pub is_preparation: bool,
-    /// The hash that the command has as a [`Failure`].
-    pub(super) command_hash: u64,
+    /// The hashes by which a later [`Failure`] refutes it.
+    pub(super) hashes: Vec<u64>,
     /// Set if only the program, a subcommand or the folder differs from the failed command. It is the same for the same
     /// difference.
     pub(super) simple_change: Option<String>,
@@ -85,38 +72,27 @@ struct OpenFailure {
     row: DigestRow<Failure>,
     /// The whole line, masked.
     line: String,
-    /// The folder in which its last step ran.
-    folder: String,
-    is_usage_error: bool,
+    /// The folder in which its last step ran, relative to the root.
+    folder: PathBuf,
+    kind: FailureKind,
+    suspects_lookups: bool,
     is_edit: bool,
     commands_since: usize,
     /// The setup commands that have worked since.
-    preparations: Vec<String>,
+    preparations: Vec<Cure>,
     /// Whether one of the commands since has overridden a safeguard.
     was_overridden: bool,
-}
-
-/// A command line that has been masked and parsed.
-struct ParsedLine {
-    text: String,
-    steps: Vec<Step>,
-    /// The folder in which its last step ran.
-    folder: String,
-}
-
-/// How a command that worked relates to one that failed.
-enum Relation<'a> {
-    Unrelated,
-    /// It runs the same thing again.
-    Retry,
-    /// The second step takes the place of the first.
-    Replacement(&'a Step, &'a Step),
 }
 
 impl CureTracker {
     /// Ends the search for cures, since whatever works after an edit may owe that to the edit.
     pub fn record_edit(&mut self) {
         self.open_failures.clear();
+    }
+
+    /// The time of the oldest failure that may still be cured.
+    pub fn oldest_time(&self) -> Option<i64> {
+        self.open_failures.iter().map(|open| open.row.time).min()
     }
 
     /// Takes in the session's next `command`, whose `place` gives its id, session and time. Returns the rows to store: the
@@ -127,28 +103,27 @@ impl CureTracker {
         if !has_failed && self.open_failures.is_empty() {
             return Vec::new();
         }
-        let mut rows = Vec::new();
-        let parsed = ParsedLine::of_command(command);
-        if parsed.as_ref().is_none_or(ParsedLine::edits_files) {
+        let Some(line) = CommandLine::parse(command.line, command.folder, command.root) else {
+            self.record_edit();
+            return Vec::new();
+        };
+        if line.edits_files() {
             // An edit that has failed, as `sed -i` does on another system, is cured by an edit.
             self.open_failures.retain(|open| open.is_edit);
         }
         for open in &mut self.open_failures {
             open.commands_since += 1;
+            open.was_overridden |= line.steps.iter().any(Step::overrides_safeguard);
         }
-        match parsed {
-            Some(parsed) if has_failed => {
-                if let Some(open) = OpenFailure::new(parsed, command, place) {
-                    rows.push(open.row.clone());
-                    self.open_failures.push(open);
-                }
-            }
-            Some(parsed) if parsed.has_worked(command.result) => {
-                for open in self.open_failures.extract_if(.., |open| open.is_ended_by(&parsed)) {
-                    rows.push(open.row);
-                }
-            }
-            _ => {}
+        let mut rows = Vec::new();
+        if has_failed {
+            let new = OpenFailure::new(line, command, place);
+            rows.extend(new.iter().map(|open| open.row.clone()));
+            self.open_failures.extend(new);
+        } else if line.has_worked(&command.result.output) {
+            rows.extend(
+                self.open_failures.extract_if(.., |open| open.is_ended_by(&line)).map(|open| open.row),
+            );
         }
         self.open_failures.retain(|open| open.commands_since < MAX_COMMANDS_TO_CURE);
         rows
@@ -166,25 +141,47 @@ fn hides_usage_error(command: &Command) -> bool {
         })
 }
 
+/// The `error` line of `command`, without keys. A key that only its flag gives away in the command may be echoed bare.
+fn mask_error(error: &str, command: &str) -> String {
+    // The command was masked while it awaited its result, so its keys are no longer known.
+    if command.contains(REDACTED) {
+        return REDACTED.to_owned();
+    }
+    let mut masked = error.to_owned();
+    for secret in secrets::find(command) {
+        masked = masked.replace(&command[secret.range], REDACTED);
+    }
+    lines::one_line(&without_secrets(&masked))
+}
+
 impl OpenFailure {
-    /// The failure of `command`. `None` if it is not of a kind that another command could cure.
-    fn new(parsed: ParsedLine, command: &Command, place: DigestRow<()>) -> Option<Self> {
-        let CommandError { signature, line, is_usage_error } =
-            CommandError::parse(&parsed.steps, &command.result.output)?;
+    /// The failure of `command`, whose parsed form is `line`. `None` if it is not of a kind that another command could cure.
+    fn new(line: CommandLine, command: &Command, place: DigestRow<()>) -> Option<Self> {
+        let CommandError { signature, line: error, kind, suspects_lookups } =
+            CommandError::parse(&line.steps, &command.result.output)?;
+        let mut refuted_hashes = Vec::new();
+        // A fault in the code says nothing against the command that has found it.
+        if kind != FailureKind::Code {
+            let failed = FailedCommand { steps: &line.steps, error: &error, kind, suspects_lookups };
+            refuted_hashes.push(line.hash());
+            refuted_hashes
+                .extend(failed.rejected_prefixes().into_iter().map(|words| line.hash_of_prefix(words)));
+        }
         let failure = Failure {
             signature,
-            command: parsed.shown(|step| is_suspect(step, is_usage_error)),
-            command_hash: if is_source_diagnostic(&line) { None } else { Some(hash_of_steps(&parsed.steps)) },
-            error: lines::one_line(&without_secrets(&line)),
+            command: line.shown(|step| is_suspect(step, suspects_lookups)),
+            refuted_hashes,
+            error: mask_error(&error, command.line),
             root: command.root.to_string_lossy().into_owned(),
             cure: None,
         };
         Some(Self {
             row: DigestRow { id: place.id, session: place.session, time: place.time, data: failure },
-            is_edit: parsed.edits_files(),
-            line: parsed.text,
-            folder: parsed.folder,
-            is_usage_error,
+            is_edit: line.edits_files(),
+            line: line.text,
+            folder: line.folder,
+            kind,
+            suspects_lookups,
             commands_since: 0,
             preparations: Vec::new(),
             was_overridden: false,
@@ -192,248 +189,78 @@ impl OpenFailure {
     }
 
     /// Whether the command that has `worked` has put an end to the failure. If it is a cure too, that is set in the row.
-    fn is_ended_by(&mut self, worked: &ParsedLine) -> bool {
-        let failed_steps = parse_steps(&self.line).unwrap_or_default();
-        let is_new = |step: &Step| !has_step(&failed_steps, step);
-        let is_new_setup = |step: &Step| step.purpose() == Purpose::Setup && is_new(step);
-        self.was_overridden |= worked.steps.iter().any(Step::overrides_safeguard);
-        let relation = self.relation_to(&failed_steps, &worked.steps);
-        if !matches!(relation, Relation::Replacement(..)) && worked.steps.iter().any(is_new_setup) {
-            self.preparations.push(join_steps(worked.steps.iter().filter(|step| is_new_setup(step))));
-        }
-        let cure = match relation {
-            Relation::Unrelated => return false,
-            Relation::Replacement(old, new) => Some(Cure {
-                command: worked.shown(|step| is_new(step) && is_suspect(step, self.is_usage_error)),
-                is_preparation: false,
-                command_hash: hash_of_steps(&worked.steps),
-                simple_change: if worked.steps.iter().any(is_new_setup) {
-                    None
-                } else {
-                    simple_change(old, new)
-                },
-            }),
-            Relation::Retry if !self.preparations.is_empty() => Some(self.preparation_cure()),
-            Relation::Retry if worked.folder != self.folder => self.folder_cure(worked),
-            Relation::Retry => None,
+    fn is_ended_by(&mut self, worked: &CommandLine) -> bool {
+        let steps = parse_steps(&self.line).unwrap_or_default();
+        let failed = FailedCommand {
+            steps: &steps,
+            error: &self.row.data.error,
+            kind: self.kind,
+            suspects_lookups: self.suspects_lookups,
         };
+        let is_new_setup = |step: &Step| step.purpose() == Purpose::Setup && !has_step(&steps, step);
+        let prepares = worked.steps.iter().any(is_new_setup);
+        let mut cure = Cure {
+            command: worked.shown(|step| is_suspect(step, self.suspects_lookups)),
+            is_preparation: false,
+            hashes: vec![worked.hash()],
+            simple_change: None,
+        };
+        match failed.relation_to(&worked.steps) {
+            Relation::Unrelated => {
+                if prepares {
+                    self.preparations.push(Cure { command: worked.shown(is_new_setup), ..cure });
+                }
+                return false;
+            }
+            Relation::Replacement(old, new) => {
+                let is_only_change = !worked
+                    .steps
+                    .iter()
+                    .any(|step| is_new_setup(step) && step.typed_words != new.typed_words);
+                if is_only_change && let Some((removed, added)) = simple_change(old, new) {
+                    cure.simple_change = Some(format!("{} -> {}", removed.join(" "), added.join(" ")));
+                    cure.hashes.push(worked.hash_of_prefix(added));
+                }
+            }
+            // The line itself has the step that was missing.
+            Relation::Retry if prepares => {}
+            Relation::Retry if !self.preparations.is_empty() => cure = self.preparation_cure(),
+            Relation::Retry if worked.folder != self.folder => cure = self.folder_cure(worked),
+            // The same steps were joined in a way that the shell understands.
+            Relation::Retry
+                if self.kind == FailureKind::Usage
+                    && self.line.contains("&&")
+                    && worked.text.contains(';') => {}
+            Relation::Retry => return true,
+        }
         if !self.was_overridden {
-            self.row.data.cure = cure;
+            self.row.data.cure = Some(cure);
         }
         true
     }
 
-    /// How the steps that have `worked` relate to the `failed` ones.
-    fn relation_to<'a>(&self, failed: &'a [Step], worked: &'a [Step]) -> Relation<'a> {
-        let suspects = |steps: &'a [Step]| steps.iter().filter(|step| is_suspect(step, self.is_usage_error));
-        let (kept, dropped): (Vec<_>, Vec<_>) = suspects(failed).partition(|step| has_step(worked, step));
-        for old in &dropped {
-            for new in suspects(worked).filter(|step| !has_step(failed, step)) {
-                if self.can_replace(old, new, !kept.is_empty()) {
-                    return Relation::Replacement(old, new);
-                }
-            }
-        }
-        // The steps before the one that failed have worked, and need not be run again.
-        let mut acting_steps = suspects(failed).filter(|step| step.purpose() != Purpose::Lookup);
-        let last_step = acting_steps.next_back().or(suspects(failed).next());
-        if last_step.is_some_and(|step| has_step(worked, step)) {
-            Relation::Retry
-        } else {
-            Relation::Unrelated
-        }
-    }
-
-    /// Whether the step `new` does the job of the failed step `old`. `keeps_others` tells that the line is otherwise the same.
-    fn can_replace(&self, old: &Step, new: &Step, keeps_others: bool) -> bool {
-        let is_other_job = matches!(new.purpose(), Purpose::Lookup | Purpose::Setup | Purpose::Edit)
-            && new.purpose() != old.purpose();
-        let error_tokens = tokens_of([self.row.data.error.as_str()]);
-        let is_in_error = |word: &str| tokens_of([word]).is_subset(&error_tokens);
-        if is_other_job || new.asks_for_help() || old.follows_pipe != new.follows_pipe {
-            return false;
-        }
-        if old.follows_pipe {
-            return keeps_others && self.is_usage_error && is_in_error(&old.program);
-        }
-        let operands = old.operands();
-        let new_has =
-            |word: &str| new.program == word || new.arguments.iter().any(|argument| argument == word);
-        let is_same_program = old.program == new.program;
-        if operands.iter().all(|operand| new_has(operand)) {
-            // Another word after the same ones is another subcommand, as in `git stash` and `git stash drop`.
-            if new.typed_words.starts_with(&old.typed_words) && new.arguments.len() == old.arguments.len() + 1
-            {
-                return new.operands().len() == operands.len() || self.is_usage_error;
-            }
-            let is_renamed = new.program.starts_with(&old.program) || old.program.starts_with(&new.program);
-            let is_substitute =
-                self.is_usage_error && (!operands.is_empty() || old.arguments == new.arguments);
-            return new_has(&old.program) || is_renamed || is_substitute;
-        }
-        let old_tokens = tokens_of(old.arguments.iter().map(String::as_str));
-        let new_tokens = tokens_of(new.arguments.iter().map(String::as_str));
-        let shared = old_tokens.intersection(&new_tokens).count();
-        if self.is_usage_error {
-            let has_wrong_subcommand = operands.first().is_some_and(|subcommand| is_in_error(subcommand));
-            return (is_same_program && (shared > 0 || has_wrong_subcommand))
-                || (new_has(&old.program) && shared > 0);
-        }
-        let keeps_subcommand = operands.first().is_some_and(|subcommand| new_has(subcommand));
-        let corrects_blamed_operands =
-            keeps_subcommand && operands.iter().all(|word| new_has(word) || is_in_error(word));
-        let is_mostly_the_same =
-            shared >= MIN_SHARED_TOKENS && shared as f32 >= MIN_SHARED_SHARE * old_tokens.len() as f32;
-        is_same_program && (corrects_blamed_operands || is_mostly_the_same)
-    }
-
     /// The cure that consists of the setup commands since the failure.
     fn preparation_cure(&self) -> Cure {
-        let command = self.preparations.join(" && ");
-        let command_hash = hash_of_steps(&parse_steps(&command).unwrap_or_default());
-        Cure { command, is_preparation: true, command_hash, simple_change: None }
+        let commands: Vec<_> = self.preparations.iter().map(|cure| cure.command.as_str()).collect();
+        let hashes = self.preparations.iter().flat_map(|cure| &cure.hashes).copied().collect();
+        Cure { command: commands.join(" && "), is_preparation: true, hashes, simple_change: None }
     }
 
     /// The cure that consists of running the command in the folder where it has `worked`.
-    fn folder_cure(&self, worked: &ParsedLine) -> Option<Cure> {
-        let steps = worked.steps.iter().filter(|step| is_suspect(step, self.is_usage_error));
-        let command = format!("cd {} && {}", shlex::try_quote(&worked.folder).ok()?, join_steps(steps));
+    fn folder_cure(&self, worked: &CommandLine) -> Cure {
+        let folder: PathBuf = Path::new(&self.row.data.root).join(&worked.folder).components().collect();
+        let steps = worked.steps.iter().filter(|step| is_suspect(step, self.suspects_lookups));
+        // Only a NUL cannot be quoted, and no folder's name has one.
+        let command = format!(
+            "cd {} && {}",
+            shlex::try_quote(&folder.to_string_lossy()).unwrap_or_default(),
+            join_steps(steps)
+        );
         // A session starts at the root, so going back there is nothing that its briefing could prevent.
-        let subfolder = Path::new(&worked.folder)
-            .strip_prefix(&self.row.data.root)
-            .ok()
-            .filter(|path| *path != Path::new(""));
-        Some(Cure {
-            command_hash: hash_of_steps(&parse_steps(&command)?),
-            command,
-            is_preparation: false,
-            simple_change: subfolder.map(|path| format!("cd {}", path.display())),
-        })
+        let is_root = worked.folder.as_os_str().is_empty();
+        let simple_change = if is_root { None } else { Some(format!("cd {}", worked.folder.display())) };
+        Cure { command, is_preparation: false, hashes: vec![worked.hash()], simple_change }
     }
-}
-
-impl ParsedLine {
-    /// `None` if the line is too long, or not even its start is valid for a shell.
-    fn of_command(command: &Command) -> Option<Self> {
-        if command.line.len() > MAX_LINE_BYTES {
-            return None;
-        }
-        let (text, steps) = parse_leading_steps(&without_secrets_in_command(command.line.trim()))?;
-        let entered = steps.last().and_then(Step::effective_folder).unwrap_or_default();
-        let folder = files::canonical_as_far_as_exists(&command.folder.join(entered));
-        Some(Self { text, steps, folder: folder.to_string_lossy().into_owned() })
-    }
-
-    fn edits_files(&self) -> bool {
-        self.text.contains("cat >")
-            || self.steps.iter().any(|step| step.purpose() == Purpose::Edit && step.program != "cp")
-    }
-
-    /// Whether the line has really worked. A pipe, a `;` or an `||` can hide a failure from the exit code.
-    fn has_worked(&self, result: &CommandResult) -> bool {
-        let hides_exit_code =
-            self.text.contains(['|', ';', '\n']) && !self.steps.iter().any(Step::quotes_text);
-        let may_have_failed =
-            self.text.contains("|| true") || (hides_exit_code && shows_failure(&result.output));
-        !may_have_failed
-    }
-
-    /// The line as it was typed if it is short, and otherwise its steps that are `wanted`.
-    fn shown(&self, wanted: impl Fn(&Step) -> bool) -> String {
-        if self.text.len() <= MAX_VERBATIM_BYTES && !self.text.contains('\n') {
-            return self.text.clone();
-        }
-        join_steps(self.steps.iter().filter(|step| wanted(step)))
-    }
-}
-
-/// `line` with each key replaced by one word, so that its steps stay as they are.
-pub(super) fn without_secrets_in_command(line: &str) -> String {
-    let edits = secrets::find(line).into_iter().map(|secret| (secret.range, "[redacted]")).collect();
-    lines::splice_all(line, edits)
-}
-
-/// Whether `step` may be the one that failed. A look-up counts only if a command was not understood.
-fn is_suspect(step: &Step, is_usage_error: bool) -> bool {
-    match step.purpose() {
-        Purpose::Neutral => false,
-        // A `cat` without a file feeds a here-document to another step.
-        Purpose::Lookup => is_usage_error && !step.arguments.is_empty(),
-        Purpose::Edit | Purpose::Setup | Purpose::Work => true,
-    }
-}
-
-/// Whether one of `steps` was typed as `wanted` was.
-fn has_step(steps: &[Step], wanted: &Step) -> bool {
-    steps.iter().any(|step| step.typed_words == wanted.typed_words)
-}
-
-/// `steps` as one short line. A long word, and the words past the limit, are replaced by `…`.
-fn join_steps<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
-    let mut line = String::new();
-    for step in steps {
-        if line.len() > MAX_SHOWN_BYTES {
-            break;
-        }
-        if !line.is_empty() {
-            line += if step.follows_pipe { " | " } else { " && " };
-        }
-        let mut words = Vec::new();
-        for word in step.typed_words.iter() {
-            let is_short = word.len() <= MAX_WORD_BYTES && !word.contains('\n');
-            let has_room = line.len() + words.join(" ").len() <= MAX_SHOWN_BYTES;
-            // Flags are kept, since a rule may stop the command for one of them.
-            if is_short && (has_room || word.starts_with('-')) {
-                words.push(word.as_str());
-            } else if words.last() != Some(&"…") {
-                words.push("…");
-            }
-        }
-        line += &words.join(" ");
-    }
-    line
-}
-
-/// A hash of what `steps` run and where, which ignores redirections and a closing `| tail`.
-pub(super) fn hash_of_steps(steps: &[Step]) -> u64 {
-    let counts = |step: &&Step| {
-        let is_trimming = step.follows_pipe && ["head", "tail"].contains(&step.program.as_str());
-        !is_trimming && (step.program == "cd" || step.purpose() != Purpose::Neutral)
-    };
-    let words: Vec<_> = steps.iter().filter(counts).map(|step| step.typed_words.join(" ")).collect();
-    xxh3_64(words.join("\n").as_bytes())
-}
-
-/// The difference between `old` and `new`, if it is only in the program or a subcommand.
-fn simple_change(old: &Step, new: &Step) -> Option<String> {
-    let mut removed = &old.typed_words[..];
-    let mut added = &new.typed_words[..];
-    while let ([removed_rest @ .., last_removed], [added_rest @ .., last_added]) = (removed, added)
-        && last_removed == last_added
-    {
-        removed = removed_rest;
-        added = added_rest;
-    }
-    let is_name = |(index, word): (usize, &String)| {
-        let is_name_character =
-            |c: char| c.is_ascii_alphanumeric() || "-_:".contains(c) || (index == 0 && "./".contains(c));
-        !word.starts_with('-') && word.chars().all(is_name_character)
-    };
-    let are_leading_names =
-        |words: &[String]| words.len() <= LEADING_WORDS && words.iter().enumerate().all(is_name);
-    // Words that are only added at the end are operands, as in `git push origin main`.
-    let only_adds_operands = new.typed_words.starts_with(&old.typed_words);
-    if are_leading_names(removed) && are_leading_names(added) && !only_adds_operands {
-        Some(format!("{} -> {}", removed.join(" "), added.join(" ")))
-    } else {
-        None
-    }
-}
-
-/// The runs of letters and digits in `words`, in lower case.
-fn tokens_of<'a>(words: impl IntoIterator<Item = &'a str>) -> HashSet<String> {
-    let tokens = words.into_iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
-    tokens.filter(|token| !token.is_empty()).map(str::to_lowercase).collect()
 }
 
 #[cfg(test)]
@@ -464,6 +291,24 @@ mod tests {
     #[test]
     fn each_kind_of_cure_is_found() {
         let cases = [
+            ("make test => make: *** No rule to make target 'test'. ;; make check", "make check", true),
+            ("npm i zod => npm error Unsupported URL Type ;; pnpm add zod", "pnpm add zod", true),
+            ("./a.sh x => bash: ./a.sh: Permission denied ;; bash a.sh x", "bash a.sh x", false),
+            (
+                "docker exec -it db psql => the input device is not a TTY ;; docker exec db psql",
+                "docker exec db psql",
+                false,
+            ),
+            (
+                "docker ps => Cannot connect to the Docker daemon ;; colima start ;; docker ps",
+                "colima start",
+                false,
+            ),
+            (
+                "pytest => Connection refused\n1 failed ;; cd db && docker compose up ;; pytest",
+                "cd db && docker compose up",
+                false,
+            ),
             (
                 "./dev check => error: unknown task: check ;; ./dev --help ;; ./dev verify",
                 "./dev verify",
@@ -504,7 +349,11 @@ mod tests {
                 "git pull --rebase",
                 false,
             ),
-            ("node a.js => Error: Cannot find module 'x' ;; npm ci && node a.js", "npm ci", false),
+            (
+                "node a.js => Error: Cannot find module 'x' ;; npm ci && node a.js",
+                "npm ci && node a.js",
+                false,
+            ),
             (
                 "./run => error: DATABASE_URL is missing ;; export DATABASE_URL=x ;; ./run",
                 "export DATABASE_URL=x",
@@ -540,6 +389,10 @@ mod tests {
             format!("{REJECTED} ;; git reset --hard origin/a ;; git pull ;; git push"),
             format!("{REJECTED} ;; git status ;; git pull"),
             format!("{BROKEN} ;; make all"),
+            format!("{BROKEN} ;; echo a >> Makefile ;; make all -j2"),
+            format!("{BROKEN} ;; cd /other && make all"),
+            "cargo build => error[E0425]: cannot find value ;; cargo build -p other".to_owned(),
+            "docker compose up -d => error: up is in conflict here ;; docker compose down".to_owned(),
             format!("{BROKEN} ;; make lint"),
             format!("{BROKEN} ;; make all docs"),
             format!("{BROKEN} ;; EDIT ;; make all -j2"),
@@ -551,6 +404,15 @@ mod tests {
         for session in sessions {
             assert!(cure_in(&session).is_none(), "{session}");
         }
+    }
+
+    #[test]
+    fn a_key_that_an_error_echoes_is_masked() {
+        let key = ["q8Zr4Lm2", "Xv9Tb6Nc"].concat();
+        assert_eq!(
+            mask_error(&format!("bad value '{key}'"), &format!("./deploy --token {key}")),
+            "bad value '[redacted]'"
+        );
     }
 
     #[test]

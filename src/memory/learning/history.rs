@@ -1,16 +1,19 @@
 //! Recalls from the digest what cured a failure in earlier sessions, and finds the failures that recur.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cures::{Cure, Failure, hash_of_steps};
+use super::command_line::CommandLine;
+use super::cures::{Cure, Failure};
 use super::failure::{CommandError, fold_details};
 use super::scope::Scope;
 use crate::memory::project::working_folder::WorkingFolder;
 use crate::memory::rules::{Action, find_violations};
-use crate::shell::{Step, parse_leading_steps};
+use crate::platform::files;
+use crate::shell::Step;
+use crate::text::lines;
 use crate::trackers::{DigestRow, DigestTable};
 use crate::workspace::Call;
 
@@ -45,6 +48,14 @@ pub struct RecurringFailure {
 }
 
 impl PastCure {
+    /// This cure with its paths relative to `root`, for a lesson that must hold on any machine.
+    pub(super) fn relative_to(mut self, root: &Path) -> Self {
+        for text in [&mut self.failed, &mut self.cure.command, &mut self.error] {
+            *text = replace_folder(text, &root.to_string_lossy(), ".");
+        }
+        self
+    }
+
     /// Tells this cure from different ones, whatever paths and numbers it was used with.
     pub fn hash(&self) -> u64 {
         xxh3_64(
@@ -53,9 +64,9 @@ impl PastCure {
     }
 }
 
-/// What cured the same failure in other sessions, when the command `line` has failed with `output`. Cures of the same
+/// What cured the same failure in other sessions, when the command `line` has failed in `folder` with `output`. Cures of the same
 /// subcommand come first, and then the newest.
-pub fn cures_for(call: &Call, line: &str, output: &str) -> Vec<PastCure> {
+pub fn cures_for(call: &Call, line: &str, folder: Option<&Path>, output: &str) -> Vec<PastCure> {
     let Some(scope) = scope_if_enabled(call, WorkingFolder::of_caller(call).as_ref()) else {
         return Vec::new();
     };
@@ -63,14 +74,18 @@ pub fn cures_for(call: &Call, line: &str, output: &str) -> Vec<PastCure> {
     if rows.is_empty() {
         return Vec::new();
     }
-    let (_, steps) = parse_leading_steps(line).unwrap_or_default();
-    let Some(error) = CommandError::parse(&steps, output) else { return Vec::new() };
+    let Some(mut line) = CommandLine::parse(line, &scope.root, &scope.root) else { return Vec::new() };
+    if let Some(folder) = folder.map(files::canonical_as_far_as_exists) {
+        let Ok(relative) = folder.strip_prefix(&scope.root) else { return Vec::new() };
+        line.folder = relative.to_owned();
+    }
+    let Some(error) = CommandError::parse(&line.steps, output) else { return Vec::new() };
     let own_session = xxh3_64(call.caller.author.session.as_bytes());
     let same_failures =
         rows.iter().filter(|row| row.session != own_session && row.data.signature.matches(&error.signature));
     let mut cures: Vec<_> = same_failures.filter_map(|row| past_cure(row, &scope)).collect();
-    cures.retain(|past| past.cure.command_hash != hash_of_steps(&steps));
-    let own_subcommands: Vec<_> = steps.iter().filter_map(subcommand_of).collect();
+    cures.retain(|past| !past.cure.hashes.contains(&line.hash()));
+    let own_subcommands: Vec<_> = line.steps.iter().filter_map(subcommand_of).collect();
     cures.sort_by_cached_key(|past| {
         !own_subcommands.iter().any(|subcommand| past.failed.contains(subcommand))
     });
@@ -99,9 +114,7 @@ pub(super) fn recurring_failures(call: &Call, scope: &Scope) -> Vec<RecurringFai
     let rows = failures_of(scope);
     let mut rows_by_key = HashMap::<_, Vec<_>>::new();
     for row in &rows {
-        if let Some(key) = row.data.signature.keys.first() {
-            rows_by_key.entry(*key).or_default().push(row);
-        }
+        rows_by_key.entry(row.data.signature.group_key()).or_default().push(row);
     }
     let mut failures = Vec::new();
     for (key, rows) in rows_by_key {
@@ -133,11 +146,11 @@ fn failures_of(scope: &Scope) -> Vec<DigestRow<Failure>> {
     let mut rows = scope.digest.rows::<Failure>(DigestTable::Failures);
     let mut failed_later = HashSet::new();
     for row in &mut rows {
-        row.data.cure.take_if(|cure| failed_later.contains(&cure.command_hash));
-        failed_later.extend(row.data.command_hash);
+        row.data.cure.take_if(|cure| cure.hashes.iter().any(|hash| failed_later.contains(hash)));
+        failed_later.extend(row.data.refuted_hashes.iter().copied());
     }
     let dismissed: HashSet<_> = scope.digest.dismissals().into_iter().flatten().collect();
-    rows.retain(|row| !row.data.signature.keys.first().is_some_and(|key| dismissed.contains(key)));
+    rows.retain(|row| !dismissed.contains(&row.data.signature.group_key()));
     rows
 }
 
@@ -156,7 +169,7 @@ fn commonest_cure(rows: &[&DigestRow<Failure>], scope: &Scope) -> Option<(PastCu
 
 /// The cure in `row`, if it has one. Paths into another worktree are changed to lead into the one at hand.
 fn past_cure(row: &DigestRow<Failure>, scope: &Scope) -> Option<PastCure> {
-    let relocate = |command: &str| command.replace(&row.data.root, &scope.root.to_string_lossy());
+    let relocate = |command: &str| replace_folder(command, &row.data.root, &scope.root.to_string_lossy());
     let mut cure = row.data.cure.clone()?;
     cure.command = relocate(&cure.command);
     Some(PastCure {
@@ -165,6 +178,13 @@ fn past_cure(row: &DigestRow<Failure>, scope: &Scope) -> Option<PastCure> {
         error: row.data.error.clone(),
         cure,
     })
+}
+
+/// `command` with `new` in place of the folder `old`, in each path that is or starts with that folder.
+fn replace_folder(command: &str, old: &str, new: &str) -> String {
+    let ends_name = |rest: &str| rest.is_empty() || rest.starts_with(['/', '\\', ' ', '\'', '"', ';']);
+    let matches = command.match_indices(old).filter(|(start, _)| ends_name(&command[start + old.len()..]));
+    lines::splice_all(command, matches.map(|(start, _)| (start..start + old.len(), new)).collect())
 }
 
 /// Whether a rule would stop the cure. If that cannot be told, it counts as stopped.

@@ -11,8 +11,8 @@ use crate::memory::sources::{self, Memory, MemoryKind, Selection};
 use crate::platform::files;
 use crate::workspace::{Call, View};
 
-/// A statement covers an instruction if it has this share of the instruction's terms.
-const MIN_COVERED_SHARE: f32 = 0.6;
+/// A statement covers an instruction if it has this share of the instruction's terms, which is all of up to three.
+const MIN_COVERED_SHARE: f32 = 0.7;
 /// Bounds on the text that is compared, since a session's start may wait for it.
 const MAX_LESSONS: usize = 500;
 const MAX_LESSON_BYTES: usize = 1500;
@@ -49,7 +49,13 @@ impl KnownStatements {
     }
 
     fn add_text(&mut self, text: &str) {
-        self.0.extend(text.lines().flat_map(split_sentences).map(term_set_of));
+        for sentence in text.lines().flat_map(split_sentences) {
+            self.0.push(term_set_of(sentence));
+            // A clause such as "never pip" is a statement of its own.
+            if sentence.contains(',') {
+                self.0.extend(sentence.split(',').map(term_set_of));
+            }
+        }
     }
 
     /// Whether one statement has every one of the sorted `terms`.
@@ -65,5 +71,7 @@ impl KnownStatements {
 
 /// Whether a `statement` has most of an instruction's `terms`. Both are sorted.
 pub(super) fn covers(statement: &[u64], terms: &[u64]) -> bool {
-    !terms.is_empty() && count_shared(terms, statement) as f32 >= MIN_COVERED_SHARE * terms.len() as f32
+    // One term says too little: "never commit" is not "never commit generated files".
+    let is_too_vague = terms.is_empty() || (terms.len() == 1 && statement.len() > 2);
+    !is_too_vague && count_shared(terms, statement) as f32 >= MIN_COVERED_SHARE * terms.len() as f32
 }

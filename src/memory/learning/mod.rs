@@ -4,11 +4,13 @@
 //!
 //! - Instructions. `sentences.rs` splits what a person typed, and `cues.rs` tells which sentences sound like rules.
 //!   `notice.rs` points one out at once, and `repetition.rs` finds those that recur. `known.rs` tells which are kept already.
-//! - Failed commands. `failure.rs` recognizes an error when it recurs, `cures.rs` finds the command that worked next, and
-//!   `history.rs` recalls that.
+//! - Failed commands. `failure.rs` recognizes an error when it recurs, `cures.rs` finds the command that worked next, with
+//!   `command_line.rs` and `comparison.rs`, and `history.rs` recalls that.
 //!
 //! `suggestions.rs` offers both to the owner, a rule with the pattern that `stops.rs` finds in it. Read `reading.rs` first.
 
+mod command_line;
+mod comparison;
 mod cues;
 mod cures;
 mod failure;

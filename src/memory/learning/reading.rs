@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::cures::{Command, CureTracker, Failure, without_secrets_in_command};
+use super::command_line::{MAX_LINE_BYTES, mask_command};
+use super::cures::{Command, CureTracker, Failure};
 use super::scope::Scope;
 use super::sentences::typed_sentences;
 use crate::clients::transcripts::{
@@ -32,8 +33,6 @@ const MAX_ACTIVE_TRANSCRIPTS: usize = 30;
 const MAX_SENTENCE_CHARS: usize = 300;
 /// Of a longer prompt, nothing is kept. It is a document that has been pasted.
 const MAX_PROMPT_BYTES: usize = 100_000;
-/// A longer command is not kept while its result is awaited.
-const MAX_PENDING_BYTES: usize = 8000;
 /// A survey reads this many of a client's newest transcripts, and this much of each.
 const MAX_SURVEYED: usize = 5;
 const MAX_SURVEYED_BYTES: u64 = 8 << 20;
@@ -158,6 +157,10 @@ fn read_transcript(
             .add(&extractor.take_batch(&transcript.path, start_offset, Position::default(), true))
             .map(drop);
     };
+    if reader.offset < start_offset {
+        // The file has been replaced, and is read from its start.
+        extractor.cures = CureTracker::default();
+    }
     loop {
         let read = extractor.read_batch(&mut reader, &transcript.path, end_time).cannot("read a transcript");
         let is_finished = read.ok_or_log("the rest of a transcript was skipped").unwrap_or(true);
@@ -238,9 +241,9 @@ impl<'a> Extractor<'a> {
     /// from the scope.
     fn progress_as_json(&self, reader_state: &mut ReaderState) -> String {
         let is_in_scope = self.scope.root_around(Path::new(&reader_state.folder)).is_some();
-        reader_state.pending.retain(|command| is_in_scope && command.line.len() <= MAX_PENDING_BYTES);
+        reader_state.pending.retain(|command| is_in_scope && command.line.len() <= MAX_LINE_BYTES);
         for command in &mut reader_state.pending {
-            command.line = without_secrets_in_command(&command.line);
+            command.line = mask_command(&command.line);
         }
         serde_json::json!({ "reader": reader_state, "cures": self.cures }).to_string()
     }
@@ -255,7 +258,15 @@ impl<'a> Extractor<'a> {
     ) -> Batch<'p, String, Failure> {
         let instructions = std::mem::take(&mut self.instructions);
         let failures = std::mem::take(&mut self.failures);
-        Batch { path, start_offset, end, is_finished, instructions, failures }
+        Batch {
+            path,
+            start_offset,
+            end,
+            state_time: self.cures.oldest_time(),
+            is_finished,
+            instructions,
+            failures,
+        }
     }
 }
 
@@ -266,5 +277,5 @@ fn instructions_in(prompt: &str) -> Vec<String> {
     sentences.retain(|sentence| {
         sentence.text.chars().count() <= MAX_SENTENCE_CHARS && !sentence.instructions().is_empty()
     });
-    sentences.iter().map(|sentence| lines::one_line(sentence.text)).collect()
+    sentences.iter().map(|sentence| lines::one_line(&sentence.text.replace(char::is_control, " "))).collect()
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::cues::RuleCue;
-use super::sentences::{Sentence, count_shared, term_set_of, terms_of};
+use super::sentences::{Sentence, count_shared, opposite, term_set_of, terms_of};
 use crate::trackers::DigestRow;
 
 /// How far apart the two terms of a pair may be.
@@ -17,14 +17,14 @@ const MAX_CLAUSE_TERMS: usize = 8;
 const MIN_SESSIONS_WITHOUT_CUE: usize = 3;
 /// A clause belongs to a group only if it has this Jaccard similarity to the typical one.
 const MIN_SIMILARITY: f32 = 0.25;
-/// The score of a rule that was stated once. It equals that of an instruction without a cue in four sessions.
-const STATED_ONCE_SCORE: f32 = 2.0;
+/// The score of a rule that was stated once. It is just below that of an instruction without a cue in three sessions.
+const STATED_ONCE_SCORE: f32 = 1.5;
 /// A rule of more terms than this is mostly about one task, and scores half.
 const MAX_RULE_TERMS: usize = 10;
 /// The words of everyday tasks. An instruction of these alone is repeated because the task is, and is no preference.
-const ROUTINE_WORDS: &str = "add address branch bug change check code comment commit continue create current done double error \
+const ROUTINE_WORDS: &str = "address branch bug change check code comment commit continue create current done double error \
     explain feature file first fix implement investigate issue latest look main merge new next one open plan pr problem proceed \
-    pull push read rebase remove resolve review run see show start step task tell work write";
+    pull push read rebase remove resolve review run see show start step task tell test work write";
 
 /// An instruction with one of these points at something of its day, and means nothing without that.
 const POINTING_PHRASES: &str =
@@ -47,13 +47,18 @@ struct Mention<'a> {
     row: &'a DigestRow<String>,
     text: &'a str,
     cue: RuleCue,
+    /// The whole sentence, without words such as "no" and "ok" at its start.
+    sentence: &'a str,
+    /// Whether the sentence has a further clause with a cue, as "use uv, never pip" has.
+    has_other_cue: bool,
     /// The terms in their order.
     terms: Vec<u64>,
     /// The same terms, sorted and each once.
     term_set: Vec<u64>,
 }
 
-/// Groups the sentences in `rows`, which are sorted newest first. The best group comes first.
+/// Groups the sentences in `rows`, which are sorted newest first. The best group comes first. One whose opposite was
+/// said later is left out.
 pub(super) fn group_instructions(rows: &[DigestRow<String>]) -> Vec<InstructionGroup> {
     let mentions: Vec<_> = rows.iter().flat_map(mentions_in).collect();
     let routine_terms = term_set_of(ROUTINE_WORDS);
@@ -90,6 +95,13 @@ pub(super) fn group_instructions(rows: &[DigestRow<String>]) -> Vec<InstructionG
             groups.push(InstructionGroup::new(mention, &[mention], score));
         }
     }
+    let mut newest_by_terms = HashMap::new();
+    for mention in &mentions {
+        newest_by_terms.entry(mention.term_set.as_slice()).or_insert(mention.row.time);
+    }
+    groups.retain(|group| {
+        newest_by_terms.get(group.opposite_terms().as_slice()).is_none_or(|time| *time < group.rows[0].time)
+    });
     groups.sort_by(|a, b| b.score.total_cmp(&a.score));
     groups
 }
@@ -113,7 +125,10 @@ fn mentions_in(row: &DigestRow<String>) -> Vec<Mention<'_>> {
         term_set.sort_unstable();
         term_set.dedup();
         if !terms.is_empty() {
-            mentions.push(Mention { row, text, cue, terms, term_set });
+            let whole = &row.data[sentence.clauses[0].range.start..];
+            let has_other_cue =
+                clauses.iter().filter(|other| sentence.rule_cue_of(other) != RuleCue::None).count() > 1;
+            mentions.push(Mention { row, text, cue, sentence: whole, has_other_cue, terms, term_set });
         }
     }
     mentions
@@ -174,18 +189,27 @@ fn most_typical<'a>(members: &[&'a Mention<'a>]) -> Option<&'a Mention<'a>> {
         // This is the cosine to the group's centroid, apart from a constant factor.
         total / (mention.term_set.len() as f32).sqrt() * (1.0 + 0.1 * (mention.cue as usize) as f32)
     };
-    // Among equals, the shortest sentence has the least of any one task in it.
-    members
-        .iter()
-        .copied()
-        .max_by(|a, b| typicality(a).total_cmp(&typicality(b)).then(b.row.data.len().cmp(&a.row.data.len())))
+    // Among equals, a rule that also says what to do instead wins. Then the shortest, which has the least of any one task in it.
+    members.iter().copied().max_by(|a, b| {
+        typicality(a)
+            .total_cmp(&typicality(b))
+            .then(a.has_other_cue.cmp(&b.has_other_cue))
+            .then(b.row.data.len().cmp(&a.row.data.len()))
+    })
 }
 
 impl InstructionGroup {
+    /// The sorted terms of the instruction that says the opposite.
+    fn opposite_terms(&self) -> Vec<u64> {
+        let mut terms: Vec<_> = self.terms.iter().copied().map(opposite).collect();
+        terms.sort_unstable();
+        terms
+    }
+
     /// The group of `members`, in the words of the `typical` one. A rule keeps its whole sentence, which may hold its
     /// condition. Any other instruction is cut out of its sentence, whose other clauses are the task of that day.
     fn new(typical: &Mention, members: &[&Mention], score: f32) -> Self {
-        let text = if typical.cue == RuleCue::None { as_order(typical.text) } else { &typical.row.data };
+        let text = if typical.cue == RuleCue::None { as_order(typical.text) } else { typical.sentence };
         let mut rows: Vec<_> = members.iter().map(|mention| mention.row.clone()).collect();
         rows.dedup_by_key(|row| row.id);
         Self { text: text.to_owned(), terms: typical.term_set.clone(), rows, score }
@@ -214,7 +238,7 @@ mod tests {
         let to_row = |(number, text): (u64, &&str)| DigestRow {
             id: number,
             session: number,
-            time: 0,
+            time: -number.cast_signed(),
             data: text.to_string(),
         };
         let rows: Vec<_> = (0..).zip(sentences).map(to_row).collect();
@@ -230,6 +254,14 @@ mod tests {
         ];
         assert_eq!(groups(&sentences), [("update the changelog".to_owned(), 3)]);
         assert_eq!(groups(&sentences[..2]), []);
+    }
+
+    #[test]
+    fn an_instruction_that_was_reversed_later_is_left_out() {
+        assert_eq!(
+            groups(&["use spaces, never tabs", "Always use tabs."]),
+            [("use spaces, never tabs".to_owned(), 1)]
+        );
     }
 
     #[test]

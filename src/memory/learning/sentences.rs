@@ -16,6 +16,7 @@ const MAX_LABEL_WORDS: usize = 4;
 const ABBREVIATIONS: &str = "e.g. i.e. etc. vs. (e.g. (i.e.";
 /// The words that start a new clause.
 const CONJUNCTIONS: &str = "and but then so - -- -> – —";
+const NEGATIONS: &str = "avoid don't dont never no nor not shouldn't stop without";
 /// The words before a clause's real start.
 const OPENING_WORDS: &str = "actually again alright also basically btw finally first great hmm honestly important just lets let's \
     next nice no nope note now oh ok okay please pls sure well yeah yep yes";
@@ -52,7 +53,10 @@ impl<'a> Sentence<'a> {
             if is_conjunction || token.starts_with('(') {
                 clauses.extend(current.take());
             }
-            let is_idiom = matches!((word, tokens.peek()), ("no", Some(&"need")) | ("next", Some(&"time")));
+            let is_idiom = matches!((word, tokens.peek()), ("no", Some(&"need")) | ("next", Some(&"time")))
+                || (word == "no"
+                    && token == "no"
+                    && tokens.peek().is_some_and(|next| list_has("more any", next)));
             let is_opening = current.is_none() && list_has(OPENING_WORDS, word) && !is_idiom;
             if !word.is_empty() && !is_conjunction && !is_opening {
                 let clause = current.get_or_insert(Clause { range: start..start, words: " ".to_owned() });
@@ -200,25 +204,52 @@ fn is_mostly_words(text: &str) -> bool {
     2 * text.split_whitespace().filter(is_plain).count() >= text.split_whitespace().count()
 }
 
-/// The hashes of the stems of the words in `text` that say what it is about, in their order. URLs and absolute paths are
+/// The hashes of the stems of the words in `text` that say what it is about, in their order. A word that follows a negation in
+/// its clause gets the [`opposite`] hash, so that "use tabs" and "never use tabs" share no term. URLs and absolute paths are
 /// left out.
 pub(super) fn terms_of(text: &str) -> Vec<u64> {
     let mut terms = Vec::new();
+    let mut is_negated = false;
     for token in
         text.split_whitespace().filter(|token| !token.contains("://") && !token.starts_with(['/', '~']))
     {
-        analyzer::for_each_word(&token.to_lowercase(), |word, shape| {
-            let word = fold(word);
-            let is_meaningful = word.len() > 1
-                && word.contains(char::is_alphabetic)
-                && !Language::ENGLISH.is_stop_word(&word)
-                && !list_has(COURTESY_WORDS, &word);
-            if shape.takes_position() && is_meaningful {
-                terms.push(xxh3_64(Language::ENGLISH.term(&word).as_bytes()));
-            }
-        });
+        let lower_case = token.to_lowercase().replace('’', "'");
+        let bare = lower_case.trim_matches(|c: char| !c.is_alphanumeric());
+        if list_has(NEGATIONS, bare) {
+            is_negated = true;
+        } else if bare == "forget" || list_has(CONJUNCTIONS, bare) {
+            is_negated = false;
+        } else {
+            terms.extend(
+                stem_hashes(&lower_case)
+                    .into_iter()
+                    .map(|term| if is_negated { opposite(term) } else { term }),
+            );
+        }
+        is_negated &= !token.ends_with([',', ';', '.', '!', '?']);
     }
     terms
+}
+
+/// The term for the same word with a negation before it, or without the one that `term` has.
+pub(super) fn opposite(term: u64) -> u64 {
+    !term
+}
+
+/// The hashes of the stems of the meaningful words in a `token`, which is in lower case.
+fn stem_hashes(token: &str) -> Vec<u64> {
+    let mut hashes = Vec::new();
+    analyzer::for_each_word(token, |word, shape| {
+        let word = fold(word);
+        let is_meaningful = word.len() > 1
+            && word.contains(char::is_alphabetic)
+            && !Language::ENGLISH.is_stop_word(&word)
+            && !list_has(COURTESY_WORDS, &word);
+        if shape.takes_position() && is_meaningful {
+            hashes.push(xxh3_64(Language::ENGLISH.term(&word).as_bytes()));
+        }
+    });
+    hashes
 }
 
 /// The sorted terms of `text`, each once.

@@ -1,5 +1,6 @@
 //! Suggests rules and fixes from the digest. A suggestion becomes a lesson only when the owner or the session's model keeps it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,6 +17,8 @@ use crate::workspace::Call;
 
 /// The most suggestions of each kind.
 const MAX_SUGGESTIONS: usize = 20;
+/// The most instructions that are compared with what is known already.
+const MAX_CANDIDATES: usize = 200;
 /// How many other wordings are shown as evidence.
 const MAX_QUOTES: usize = 2;
 /// A suggestion is worth a reminder if it comes from this many sessions.
@@ -59,30 +62,39 @@ pub struct Evidence {
 
 /// The suggestions for `scope`, best first. What is written down already or has been dismissed is left out.
 pub fn suggestions(call: &Call, scope: &Scope) -> Result<Vec<Suggestion>> {
-    let dismissals = scope.digest.dismissals();
-    let mut rules: Vec<_> = group_instructions(&scope.digest.rows(DigestTable::Instructions))
-        .into_iter()
-        .map(Suggestion::of_rule)
-        .collect();
-    let mut fixes: Vec<_> = recurring_failures(call, scope).into_iter().map(Suggestion::of_fix).collect();
-    if rules.is_empty() && fixes.is_empty() {
-        return Ok(Vec::new());
+    without_known(call, scope, candidates(call, scope))
+}
+
+/// All that the digest of `scope` suggests, best first.
+fn candidates(call: &Call, scope: &Scope) -> Vec<Suggestion> {
+    let groups = group_instructions(&scope.digest.rows(DigestTable::Instructions));
+    let mut candidates: Vec<_> = groups.into_iter().take(MAX_CANDIDATES).map(Suggestion::of_rule).collect();
+    let failures = recurring_failures(call, scope).into_iter().take(MAX_SUGGESTIONS);
+    candidates.extend(failures.map(|failure| Suggestion::of_fix(failure, &scope.root)));
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    candidates
+}
+
+/// The `candidates` that are neither written down, nor dismissed, nor another wording of a better one.
+fn without_known(call: &Call, scope: &Scope, mut candidates: Vec<Suggestion>) -> Result<Vec<Suggestion>> {
+    if candidates.is_empty() {
+        return Ok(candidates);
     }
     let known = KnownStatements::load(call, &scope.root)?;
-    let mut chosen_terms = dismissals;
-    rules.retain(|rule| {
-        // Two groups can be wordings of one instruction, and then the better one stands for both.
-        let is_new =
-            chosen_terms.iter().all(|terms| !covers(terms, &rule.hashes)) && !known.covers(&rule.hashes);
-        chosen_terms.push(rule.hashes.clone());
+    let mut decided_terms = scope.digest.dismissals();
+    let mut rule_count = 0;
+    candidates.retain(|candidate| {
+        if let Proposal::Fix(past) = &candidate.proposal {
+            return !known.has_all(&term_set_of(&past.cure.command));
+        }
+        let is_new = rule_count < MAX_SUGGESTIONS
+            && !decided_terms.iter().any(|terms| covers(terms, &candidate.hashes))
+            && !known.covers(&candidate.hashes);
+        decided_terms.push(candidate.hashes.clone());
+        rule_count += usize::from(is_new);
         is_new
     });
-    fixes.retain(|fix| !matches!(&fix.proposal, Proposal::Fix(past) if known.has_all(&term_set_of(&past.cure.command))));
-    rules.truncate(MAX_SUGGESTIONS);
-    fixes.truncate(MAX_SUGGESTIONS);
-    rules.append(&mut fixes);
-    rules.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(rules)
+    Ok(candidates)
 }
 
 /// Keeps `suggestion` from being made again, in these words or similar ones.
@@ -96,10 +108,15 @@ pub fn take_reminder(call: &Call, scope: &Scope) -> Result<Option<usize>> {
     if scope.digest.was_reminded_within(REMINDER_INTERVAL) {
         return Ok(None);
     }
-    let waiting = suggestions(call, scope)?;
-    let has_good_one =
-        waiting.iter().any(|suggestion| suggestion.evidence.sessions >= MIN_SESSIONS_TO_REMIND);
-    Ok(if has_good_one && scope.digest.mark_reminded(REMINDER_INTERVAL)? {
+    let has_good_one = |list: &[Suggestion]| {
+        list.iter().any(|suggestion| suggestion.evidence.sessions >= MIN_SESSIONS_TO_REMIND)
+    };
+    let candidates = candidates(call, scope);
+    if !has_good_one(&candidates) {
+        return Ok(None);
+    }
+    let waiting = without_known(call, scope, candidates)?;
+    Ok(if has_good_one(&waiting) && scope.digest.mark_reminded(REMINDER_INTERVAL)? {
         Some(waiting.len())
     } else {
         None
@@ -122,10 +139,10 @@ impl Suggestion {
         Self::new(proposal, Evidence::new(&occurrences, quotes), terms, score)
     }
 
-    fn of_fix(RecurringFailure { example, key, occurrences, .. }: RecurringFailure) -> Self {
+    fn of_fix(RecurringFailure { example, key, occurrences, .. }: RecurringFailure, root: &Path) -> Self {
         let evidence = Evidence::new(&occurrences, Vec::new());
         let score = FIX_WEIGHT * (evidence.sessions as f32).log2();
-        Self::new(Proposal::Fix(example), evidence, vec![key], score)
+        Self::new(Proposal::Fix(example.relative_to(root)), evidence, vec![key], score)
     }
 
     fn new(proposal: Proposal, evidence: Evidence, hashes: Vec<u64>, score: f32) -> Self {

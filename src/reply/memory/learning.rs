@@ -29,8 +29,8 @@ pub fn render_notice(notice: &RuleNotice) -> Reply {
             let title = lines::shorten(&lines::one_line(&without_secrets(&rule.title)), MAX_TITLE_CHARS);
             let owner = if rule.origin() == Origin::UserVault { "The" } else { "The repository's" };
             format!(
-                "{owner} rule \"{title}\" is already kept. If it was broken, capture_lesson (`replaces`, `stops`) can have it \
-                 stop the command or edit next time."
+                "{owner} rule \"{title}\" is already kept. If this prompt repeats it, capture_lesson (`replaces`, `stops`) can have it \
+                 stop the command or edit next time. If it states another rule, capture_lesson keeps that."
             )
         }
     };
@@ -55,7 +55,8 @@ pub fn render_cures(cures: &[PastCure]) -> Reply {
 /// Renders a row for each of the `failures` that a briefing is to prevent.
 pub fn render_recurring(failures: &[RecurringFailure]) -> String {
     let row = |failure: &RecurringFailure| {
-        format!("- In {}: {}", counted(failure.cured_sessions, "session"), describe_cure(&failure.example))
+        let sessions = counted(failure.cured_sessions, "session");
+        format!("- {} That change has worked in {sessions}.", describe_cure(&failure.example))
     };
     failures.iter().map(row).collect::<Vec<_>>().join("\n")
 }
@@ -75,15 +76,18 @@ pub fn render_suggestion(suggestion: &Suggestion) -> String {
     for quote in &suggestion.evidence.quotes {
         text += &format!("\n  you said: {quote}");
     }
+    text + &detail_of(suggestion).map_or(String::new(), |detail| format!("\n  {detail}"))
+}
+
+/// The commands that a rule would stop, or the error that a fix is for.
+fn detail_of(suggestion: &Suggestion) -> Option<String> {
     match &suggestion.proposal {
-        Proposal::Rule { stops, .. } if stops.is_empty() => text,
-        Proposal::Rule { stops, .. } => {
-            format!(
-                "{text}\n  stops: {}",
-                stops.iter().map(|pattern| code_span(pattern)).collect::<Vec<_>>().join(" ")
-            )
-        }
-        Proposal::Fix(past) => format!("{text}\n  error: {}", past.error),
+        Proposal::Rule { stops, .. } if stops.is_empty() => None,
+        Proposal::Rule { stops, .. } => Some(format!(
+            "stops: {}",
+            stops.iter().map(|pattern| code_span(pattern)).collect::<Vec<_>>().join(" ")
+        )),
+        Proposal::Fix(past) => Some(format!("error: {}", code_span(&past.error))),
     }
 }
 
@@ -98,9 +102,7 @@ pub fn render_for_model(suggestions: &[Suggestion]) -> String {
     for suggestion in suggestions.iter().take(MAX_FOR_MODEL) {
         let sessions = counted(suggestion.evidence.sessions, "session");
         text += &format!("\n> {} ({sessions}): {}", kind_of(suggestion), text_of(suggestion));
-        if let Proposal::Fix(past) = &suggestion.proposal {
-            text += &format!(" Error: {}", code_span(&past.error));
-        }
+        text += &detail_of(suggestion).map_or(String::new(), |detail| format!(" ({detail})"));
     }
     text
 }
