@@ -120,6 +120,7 @@ fn words_with_path(command: &str, file: &Path) -> Vec<String> {
 /// The text of the systemd user unit. The daemon exits with 75 after an upgrade, which counts as a failure, so systemd
 /// starts the new program. After exit code 0 it stays stopped.
 fn systemd_unit(launch: &ServiceLaunch) -> String {
+    // systemd reads C-style escapes inside double quotes, and expands a `%` unless it is doubled.
     let quote = |text: &str| {
         format!(
             "\"{}\"",
@@ -131,10 +132,20 @@ fn systemd_unit(launch: &ServiceLaunch) -> String {
         .iter()
         .map(|(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}"))))
         .collect();
+    let program = quote(&launch.program);
     format!(
-        "[Unit]\nDescription=hive-vault daemon\n\n[Service]\nExecStart={} \
-         serve\n{variables}Restart=on-failure\nRestartSec=2\n\n[Install]\nWantedBy=default.target\n",
-        quote(&launch.program)
+        "\
+[Unit]
+Description=hive-vault daemon
+
+[Service]
+ExecStart={program} serve
+{variables}Restart=on-failure
+RestartSec=2
+
+[Install]
+WantedBy=default.target
+"
     )
 }
 

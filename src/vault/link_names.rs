@@ -122,12 +122,15 @@ impl<'a> LinkNames<'a> {
 
 impl<'t> LinkTarget<'t> {
     /// Normalizes the target of a link in the note at `source`. Returns `None` if it climbs out of the vault.
+    /// `typed` is the target as written, which breaks ties. `folded_target` is its folded form, with the extension to try.
     fn parse(source: &str, folded_target: &str, typed: &'t str) -> Option<Self> {
         let folder = fold_name(folder_of(source));
         let is_relative = folded_target.starts_with("./") || folded_target.starts_with("../");
         let path =
             if is_relative { normalize(&join(&folder, folded_target))? } else { normalize(folded_target)? };
-        Some(Self { path, may_be_suffix: !is_relative && !folded_target.starts_with('/'), folder, typed })
+        // `./a/b` and `/a/b` each name one place, while a bare `a/b` also matches `x/a/b`.
+        let is_anchored = is_relative || folded_target.starts_with('/');
+        Some(Self { path, may_be_suffix: !is_anchored, folder, typed })
     }
 
     /// Ranks `file` as a match for this target; the smallest key wins. The exact path comes first, then a file under

@@ -30,7 +30,7 @@ pub fn render(pieces: &[ExpandedPiece], audience: Audience) -> String {
                 base::render(rows, Continuation::EmbeddedBase, PAGE_CHARS, audience).text
             }
             ExpandedPiece::NotExpanded(NotExpandedReason::Loop) => {
-                " <!-- not filled in: this is a part of it -->".to_owned()
+                " <!-- not filled in: this embed is inside the text that it would show -->".to_owned()
             }
             ExpandedPiece::NotExpanded(NotExpandedReason::Limit) => {
                 " <!-- not filled in: too many embeds; read it by itself -->".to_owned()
