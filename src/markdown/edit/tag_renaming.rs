@@ -94,15 +94,16 @@ impl TagRename {
         let unchanged_tags = items.iter().map(TagItem::name).filter(|name| self.renamed(name).is_none());
         let unchanged_tags: HashSet<_> = unchanged_tags.map(fold_name).collect();
         let mut edits = Vec::new();
-        let mut follows_kept_item = false;
+        let mut any_earlier_kept = false;
         for (index, item) in items.iter().enumerate() {
-            // A list that has the new tag already must not get it twice.
+            // If the list has the new tag already, the item is removed with one separator. Where that cannot be
+            // done cleanly, as next to a comment, it is renamed like any other and the tag appears twice.
             let is_duplicate =
                 self.renamed(item.name()).is_some_and(|new| unchanged_tags.contains(&fold_name(&new)));
-            if is_duplicate && let Some(range) = removal_range(text, &items, index, follows_kept_item) {
+            if is_duplicate && let Some(range) = removal_range(text, &items, index, any_earlier_kept) {
                 edits.push((range, String::new()));
             } else {
-                follows_kept_item = true;
+                any_earlier_kept = true;
                 edits.extend(self.item_edits(text, item));
             }
         }
@@ -152,16 +153,16 @@ impl<'a> TagItem<'a> {
 }
 
 /// The range to delete in order to remove `items[index]` from its list. It covers the item and one separator: the one
-/// before the item if an earlier item stays (`follows_kept_item`), else the one after it. `None` if that separator is
+/// before the item if an earlier item stays (`any_earlier_kept`), else the one after it. `None` if that separator is
 /// missing or contains other text, such as a comment.
 fn removal_range(
     text: &str,
     items: &[TagItem],
     index: usize,
-    follows_kept_item: bool,
+    any_earlier_kept: bool,
 ) -> Option<Range<usize>> {
     let item = &items[index].range;
-    let separator = if follows_kept_item {
+    let separator = if any_earlier_kept {
         items[index - 1].range.end..item.start
     } else {
         item.end..items.get(index + 1)?.range.start

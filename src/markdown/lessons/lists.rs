@@ -200,11 +200,13 @@ pub(super) fn is_explanation(top_lines: &[TopLine]) -> bool {
         && top_lines.iter().any(|line| !line.is_item && line.content.trim_end().ends_with(':'))
 }
 
-/// `top_lines` without the prose that introduces them, or a label in it that starts no run of parts.
+/// `top_lines` from the first line that can start an entry. Empty if none can.
 fn without_introduction<'a>(top_lines: &'a [TopLine<'a>]) -> &'a [TopLine<'a>] {
     let starts_entries = |index: &usize| {
         let line = &top_lines[*index];
         match line.kind {
+            // A label such as `**Problem:**` starts an entry only if another part follows it. Alone, it belongs to
+            // the introduction.
             TopLineKind::Part(_) => top_lines.get(index + 1).is_some_and(TopLine::is_part),
             TopLineKind::Plain => line.is_item,
             TopLineKind::Bold => line.is_item || word_count(&title_of(line.content).0) >= MIN_ITEM_WORDS,
@@ -213,7 +215,8 @@ fn without_introduction<'a>(top_lines: &'a [TopLine<'a>]) -> &'a [TopLine<'a>] {
             TopLineKind::Row => true,
         }
     };
-    &top_lines[(0..top_lines.len()).find(starts_entries).unwrap_or(top_lines.len())..]
+    let Some(first_entry) = (0..top_lines.len()).find(starts_entries) else { return &[] };
+    &top_lines[first_entry..]
 }
 
 /// The entry in `range` that `line` opens. `None` if it is too short, a template's blank, or an index's link.
