@@ -92,6 +92,9 @@ struct ShellInput {
 
 /// The records in `text`, or `None` if it is no line of this format.
 pub fn read_line(text: &str, state: &mut ReaderState) -> Option<Vec<Record>> {
+    if state.pending.is_empty() && is_plain_tool_result(text) {
+        return Some(Vec::new());
+    }
     let mut line: Line = serde_json::from_str(text).ok()?;
     if let Some(folder) = line.cwd.take() {
         state.folder = folder;
@@ -132,6 +135,14 @@ pub fn read_line(text: &str, state: &mut ReaderState) -> Option<Vec<Record>> {
         records.extend(Record::new(&id, line.timestamp, &state.folder, prompt));
     }
     Some(records)
+}
+
+/// Whether the line `text` is a tool's result with no error and no words of the user. Such lines are most of a transcript,
+/// and tell nothing unless a command awaits its result, so they are recognized without parsing. The quotes in these
+/// patterns would be escaped inside a string.
+fn is_plain_tool_result(text: &str) -> bool {
+    let has = |pattern: &str| memchr::memmem::find(text.as_bytes(), pattern.as_bytes()).is_some();
+    has(r#""type":"tool_result""#) && !has(r#""is_error":true"#) && !has(r#""userFeedback""#)
 }
 
 impl Line<'_> {

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -191,9 +192,13 @@ pub(super) fn shows_failure(output: &str) -> bool {
 
 /// Whether `line` says that a command was not understood, or that something is not installed.
 pub(super) fn states_usage_error(line: &str) -> bool {
-    [USAGE_MARKERS, MISSING_PROGRAM_MARKERS, MISSING_MODULE_MARKERS]
-        .iter()
-        .any(|markers| has_marker(line, markers))
+    // This runs for every pipeline of a transcript, so all markers are searched for at once.
+    static MARKERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let lists = [USAGE_MARKERS, MISSING_PROGRAM_MARKERS, MISSING_MODULE_MARKERS];
+        let markers = lists.iter().flat_map(|list| list.split(", "));
+        AhoCorasick::builder().ascii_case_insensitive(true).build(markers).expect("valid markers")
+    });
+    MARKERS.is_match(line)
 }
 
 /// Whether the error `line` is a compiler's, as one is that starts like `src/cart.go:12:3:` or `cart.ts(12,3):`.
@@ -246,7 +251,7 @@ fn is_distinctive(line: &str) -> bool {
 /// Whether `line` has one of the comma-separated `markers`, in any case.
 fn has_marker(line: &str, markers: &str) -> bool {
     let line = line.to_ascii_lowercase();
-    markers.split(", ").any(|marker| line.contains(marker))
+    markers.split(',').any(|marker| line.contains(marker.trim_start()))
 }
 
 fn key_of(line: &str) -> u64 {
