@@ -9,7 +9,8 @@ use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
 use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery};
 use crate::search::scan::Pattern;
-use crate::search::{self, AllowedParts, Filter, Hit, SearchResults};
+use crate::search::{self, AllowedParts, Filter, Hit, Paths, SearchResults};
+use crate::text::fold_name;
 use crate::vault;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, View};
@@ -102,11 +103,13 @@ pub struct FoundNotes<'a> {
     pub excluded: usize,
     /// The likely mistakes in the `where` condition, sort keys and columns.
     pub likely_mistakes: Vec<LikelyMistake>,
+    /// The notes that the condition or a total left out because it could not use their values.
+    pub unjudged_paths: Vec<String>,
     /// Whether the caller's checkout has lessons or decisions, which no search of notes covers. Set only if there is no hit.
     pub has_repository_sources: bool,
 }
 
-impl SearchRequest<'_> {
+impl<'r> SearchRequest<'r> {
     /// Checks the query's length, and compiles it in literal or regex mode. `None` in other modes and without a query.
     pub fn pattern(&self) -> Result<Option<Pattern>> {
         let Some(query) = self.query else { return Ok(None) };
@@ -125,15 +128,44 @@ impl SearchRequest<'_> {
     /// others.
     pub fn filter(&self, call: &Call) -> Result<Filter> {
         let view = call.view()?;
-        let mut filter = self.filter_without_condition(call)?;
+        self.with_condition(view, &EvaluationContext::new(view)?, self.filter_without_condition(call)?)
+    }
+
+    /// Limits `filter` to the notes that meet the `where` condition, if there is one.
+    fn with_condition<'a>(
+        &self,
+        view: &'a View,
+        context: &EvaluationContext<'a>,
+        mut filter: Filter,
+    ) -> Result<Filter>
+    where
+        'r: 'a,
+    {
         if let Some(table_query) = self.table_query
             && table_query.has_condition()
         {
             let candidates = view.entries()?.filter(|note| filter.meets_note_conditions(*note)).collect();
-            let selected = table_query.select(&EvaluationContext::new(view)?, candidates, Row::from)?;
+            let selected = table_query.select(context, candidates, Row::from)?;
             filter.only_notes = Some(selected.into_iter().map(Entry::identity).collect());
         }
         Ok(filter)
+    }
+
+    /// The vault's template folders and files, apart from those that `paths` names. A template has the properties and
+    /// tasks of the notes that are made from it, so it would be counted as one of them.
+    pub(super) fn unnamed_templates(&self, view: &View) -> Vec<Paths> {
+        let included_items =
+            self.paths.unwrap_or_default().split(',').filter(|item| !item.trim().starts_with('!'));
+        let named_parts: Vec<_> = included_items.flat_map(|item| item.split(['/', '\\'])).collect();
+        let is_named = |location: &String| {
+            let name = fold_name(vault::stem(location));
+            named_parts.iter().any(|part| fold_name(vault::stem(part.trim_matches([' ', '*']))) == name)
+        };
+        let locations = view.template_locations();
+        if locations.iter().any(is_named) {
+            return Vec::new();
+        }
+        locations.into_iter().map(Paths::At).collect()
     }
 
     /// Builds the filter from all arguments except the `where` condition, resolving project, scope and path names.
@@ -165,19 +197,26 @@ impl SearchRequest<'_> {
 /// Runs a search, and returns one page of hits with what a reply shows about them.
 pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>> {
     let view = call.view()?;
-    let filter = search.filter(call)?;
     let empty_query = TableQuery::default();
     let table_query = search.table_query.unwrap_or(&empty_query);
     let context = EvaluationContext::new(view)?;
     let is_sorted = table_query.has_order();
-    let wants_table = !table_query.columns.is_empty();
+    let wants_table = table_query.has_fields();
+    let mut filter = search.filter_without_condition(call)?;
+    let omits_templates = wants_table || is_sorted || table_query.has_condition();
+    let templates = if omits_templates { search.unnamed_templates(view) } else { Vec::new() };
+    let has_templates = !templates.is_empty();
+    filter.paths.exclude.extend(templates);
+    let filter = search.with_condition(view, &context, filter)?;
     if search.query.is_none() && filter.allows_everything() && !is_sorted && !wants_table {
         return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
     }
 
-    // Sorting by the caller's keys needs every hit, not only the most relevant.
-    let limit = if is_sorted { usize::MAX } else { search.paging.end() };
+    // Sort keys and totals need every hit, not only the most relevant.
+    let limit = if is_sorted || table_query.has_totals() { usize::MAX } else { search.paging.end() };
     let (method, mut found) = find_hits(call, search, &filter, limit)?;
+    let all_rows: Vec<_> = found.hits.iter().map(|hit| Row::from(hit.note)).collect();
+    let totals = table_query.totals(&context, &all_rows)?;
     let all_hits = found.hits.iter().collect();
     let sorted_hits =
         table_query.sorted(&context, all_hits, search.paging.end(), |hit| Row::from(hit.note))?;
@@ -188,7 +227,8 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     let mut table = None;
     let mut reasons = Vec::new();
     if wants_table {
-        table = Some(table_query.table(&context, rows.collect(), skipped, found.total)?);
+        let rows = if table_query.columns.is_empty() { Vec::new() } else { rows.collect() };
+        table = Some(Table { totals, ..table_query.table(&context, rows, skipped, found.total)? });
     } else {
         reasons = rows.map(|row| table_query.reasons(&context, row)).collect::<Result<_>>()?;
     }
@@ -196,6 +236,12 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     let mut mistakes = table_query.unknown_properties(view, &[]);
     if found.total == 0 {
         mistakes.extend(table_query.find_type_mismatch(&context, view)?);
+    }
+    if found.total == 0 && has_templates {
+        let (_, with_templates) = find_hits(call, search, &search.filter(call)?, 1)?;
+        if with_templates.total > 0 {
+            mistakes.push(LikelyMistake::OnlyTemplates(with_templates.total));
+        }
     }
     let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
     let dates = if wants_table {
@@ -220,6 +266,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
         unread_pdfs,
         excluded,
         likely_mistakes: mistakes,
+        unjudged_paths: context.unjudged_paths(),
     })
 }
 

@@ -38,5 +38,6 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
         unread_pdfs: 0,
         excluded: 0,
         likely_mistakes: Vec::new(),
+        unjudged_paths: Vec::new(),
     })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::search::{self, SearchMode, SearchRequest};
 use crate::clock;
 use crate::error::Result;
-use crate::markdown::document::tasks::is_open;
+use crate::markdown::document::tasks::TaskState;
 use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery, TaskRow};
 use crate::search::scan::Pattern;
 use crate::search::{Filter, check_pattern_length};
@@ -40,6 +40,10 @@ pub struct FoundTasks {
     pub is_sorted: bool,
     /// The likely mistakes in the `where` condition, sort keys and columns.
     pub likely_mistakes: Vec<LikelyMistake>,
+    /// The notes with a task that the condition or a total left out because it could not use a value.
+    pub unjudged_paths: Vec<String>,
+    /// The text that the Tasks plugin requires in a task, if it is set.
+    pub global_filter: Option<String>,
 }
 
 /// Finds the tasks in the given `state` that pass `search` and the condition of `table_query`. They are sorted by its
@@ -52,12 +56,14 @@ pub fn find(
 ) -> Result<FoundTasks> {
     let view = call.view()?;
     let mut filter = search.filter_without_condition(call)?;
+    filter.paths.exclude.extend(search.unnamed_templates(view));
+    let settings = view.task_settings()?;
     let today = clock::today();
     // Tags are checked for each task, and not for its whole note.
     let tags = std::mem::take(&mut filter.tags);
     let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
     let tasks: Vec<_> = notes
-        .flat_map(TaskRow::all_in)
+        .flat_map(|note| TaskRow::all_in(note, &settings))
         .filter(|task| is_in_state(*task, state, today) && has_tags(*task, &tags))
         .collect();
 
@@ -74,25 +80,30 @@ pub fn find(
     // Tasks without a due date come last.
     tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
     let total = tasks.len();
+    let all_rows: Vec<_> = tasks.iter().copied().map(Row::from).collect();
+    let totals = table_query.totals(&context, &all_rows)?;
     let tasks = table_query.sorted(&context, tasks, search.paging.end(), Row::from)?;
     if total == 0 {
         mistakes.extend(table_query.find_type_mismatch(&context, view)?);
     }
     let defaults = default_columns(table_query)?;
+    let page = task_table(&context, &defaults, table_query, tasks, search.paging, total)?;
     Ok(FoundTasks {
         task_filter: state,
-        table: task_table(&context, &defaults, table_query, tasks, search.paging, total)?,
+        table: Table { totals, ..page },
         is_matched_by_note: matched_by_note,
         is_sorted: table_query.has_order(),
         likely_mistakes: mistakes,
+        unjudged_paths: context.unjudged_paths(),
+        global_filter: settings.global_filter,
     })
 }
 
 fn is_in_state(task: TaskRow, state: TaskFilter, today: Date) -> bool {
     match state {
-        TaskFilter::Open => is_open(task.mark()),
-        TaskFilter::Done => "xX".contains(task.mark()),
-        TaskFilter::Overdue => is_open(task.mark()) && task.due().is_some_and(|due| due < today),
+        TaskFilter::Open => task.state.is_open(),
+        TaskFilter::Done => task.state == TaskState::Done,
+        TaskFilter::Overdue => task.state.is_open() && task.due().is_some_and(|due| due < today),
         TaskFilter::All => true,
     }
 }
@@ -107,8 +118,10 @@ fn task_table<'a>(
     paging: Paging,
     total: usize,
 ) -> Result<Table> {
+    let has_only_totals = table_query.has_totals() && table_query.columns.is_empty();
+    let page = if has_only_totals { Vec::new() } else { paging.take_page(tasks, total)? };
     let mut rows = Vec::new();
-    for task in paging.take_page(tasks, total)? {
+    for task in page {
         let mut row = vec![Cell::text(task.note.path())];
         row.extend(defaults.cells(context, task.into())?);
         row.extend(table_query.cells(context, task.into())?);
@@ -116,7 +129,7 @@ fn task_table<'a>(
     }
     let mut columns = vec!["path".to_owned()];
     columns.extend(defaults.columns.iter().chain(&table_query.columns).map(|column| column.title.clone()));
-    Ok(Table { columns, rows, skipped: paging.skip, total })
+    Ok(Table { columns, rows, skipped: paging.skip, total, totals: Vec::new() })
 }
 
 /// A query for the columns that a task table has by default, without those that `table_query` requests itself.

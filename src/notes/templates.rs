@@ -1,4 +1,4 @@
-//! The initial text of a new note, from a template that the caller names or from the daily notes' template.
+//! The initial text of a new note, from a template that the caller names or from that of daily or weekly notes.
 
 use jiff::ZonedDateTime;
 
@@ -7,7 +7,8 @@ use crate::error::{ErrorKind, Result};
 use crate::markdown::edit::properties;
 use crate::markdown::edit::template::{self, TemplateValues};
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::vault::{Address, DailyNote, NotePath, stem};
+use crate::text::locale::Locale;
+use crate::vault::{Address, NotePath, PeriodicNote, stem};
 use crate::workspace::View;
 use crate::workspace::summary::Template;
 
@@ -31,20 +32,19 @@ impl InitialText {
     }
 }
 
-/// The initial text of the new note at `path`, from the template `template_name` or else the `daily` note's template.
-/// `None` if no template is named and the note is not a daily note.
+/// The initial text of the new note at `path`, from the template `template_name` or else that of the `periodic` note.
+/// `None` if no template is named and the note is not a daily or weekly note.
 pub fn initial_text(
     view: &View,
     path: &NotePath,
     template_name: Option<&str>,
-    daily: Option<&DailyNote>,
+    periodic: Option<&PeriodicNote>,
 ) -> Result<Option<InitialText>> {
     let empty_text = |template| Ok(Some(InitialText { text: String::new(), template }));
-    let name = match (template_name, daily) {
-        (Some(name), _) => name,
-        (None, Some(DailyNote { template: Some(name), .. })) => name,
-        (None, Some(_)) => return empty_text(Template::None),
-        (None, None) => return Ok(None),
+    let name = match template_name.or(periodic.and_then(|note| note.settings.template.as_deref())) {
+        Some(name) => name,
+        None if periodic.is_some() => return empty_text(Template::None),
+        None => return Ok(None),
     };
     let settings = view.template_settings()?;
     let (template_path, text) = match read_template(view, &settings.folder, name) {
@@ -55,12 +55,24 @@ pub fn initial_text(
         result => result?,
     };
     let now = ZonedDateTime::now().datetime();
-    let values = TemplateValues {
+    let english = Locale::english();
+    let mut values = TemplateValues {
         title: stem(path.as_str()),
-        time: daily.map_or(now, |daily| daily.day.to_datetime(now.time())),
+        time: now,
         date_format: &settings.date_format,
         time_format: &settings.time_format,
+        daily_format: &settings.date_format,
+        locale: &english,
     };
+    if let Some(note) = periodic {
+        values.time = note.day.to_datetime(now.time());
+        values.daily_format = &note.daily_format;
+        values.locale = &note.locale;
+        // The plugins fill in `{{date}}` like the note's name.
+        if note.settings.is_from_plugin {
+            values.date_format = &note.settings.format;
+        }
+    }
     let has_scripts = text.contains("<%");
     let template =
         if has_scripts { Template::WithScripts(template_path) } else { Template::Used(template_path) };

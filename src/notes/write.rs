@@ -75,15 +75,15 @@ pub fn write(
     let path = view.locate(name.address(project), purpose)?;
     let job = WriteJob { call, view, name, project, path, commit };
 
-    let daily_note = match name.path {
-        Some(path) => view.daily_note(path)?,
+    let periodic_note = match name.path {
+        Some(path) => view.periodic_note(path)?,
         None => None,
     };
     let may_create =
         matches!(operation, Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Create { .. });
     if may_create
         && !job.path.exists()
-        && let Some(initial) = templates::initial_text(view, &job.path, template, daily_note.as_ref())?
+        && let Some(initial) = templates::initial_text(view, &job.path, template, periodic_note.as_ref())?
     {
         return change(call, project, commit, |writer| job.create_from_template(writer, &initial, operation));
     }

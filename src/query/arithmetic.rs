@@ -33,13 +33,18 @@ const UNITS: [TimeUnit; 7] = [
 pub fn apply<'a>(operator: Operator, left: &Value<'a>, right: &Value<'a>) -> Option<Value<'a>> {
     let sign = if operator == Operator::Subtract { -1.0 } else { 1.0 };
     Some(match (left, operator, right) {
-        (Value::Number(left), _, Value::Number(right)) => Value::number(match operator {
-            Operator::Multiply => left * right,
-            Operator::Divide => left / right,
-            Operator::Remainder => left % right,
-            // `sign` tells a subtraction from an addition.
-            _ => left + sign * right,
-        }),
+        (Value::Number(left), Operator::Add, Value::Number(right)) => Value::number(left + right),
+        _ if operator != Operator::Add
+            && let Some(left) = left.as_number()
+            && let Some(right) = right.as_number() =>
+        {
+            Value::number(match operator {
+                Operator::Multiply => left * right,
+                Operator::Divide => left / right,
+                Operator::Remainder => left % right,
+                _ => left - right,
+            })
+        }
         (Value::Date(date), Operator::Add | Operator::Subtract, _)
             if let Some(duration) = as_duration(right) =>
         {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::ordering::Direction;
 use super::syntax::{self, Expression};
 use super::table_query::{Column, TableQuery};
+use super::totals::Total;
 use crate::error::{Error, Result};
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::{fold_name, lines};
@@ -39,18 +40,10 @@ pub struct BaseView {
     /// The most rows that the view shows.
     pub limit: usize,
     pub formulas: HashMap<String, Expression>,
-    pub summaries: Vec<ColumnSummary>,
+    /// The column that the view groups its rows by.
+    pub group_by: Option<Column>,
     /// The syntax errors in formulas and summaries, which then have no value.
     pub mistakes: Vec<String>,
-}
-
-/// An aggregate over one column, such as its average.
-pub struct ColumnSummary {
-    pub title: String,
-    /// Gives the column's value for one row.
-    pub column: Expression,
-    /// Gives the aggregate from the column's `values`.
-    pub formula: Expression,
 }
 
 impl BaseView {
@@ -81,7 +74,7 @@ impl BaseView {
             query: parse_query(&base, view)?,
             limit: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
             formulas: HashMap::new(),
-            summaries: Vec::new(),
+            group_by: group_property(view).map(|id| parse_column(&base, id)).transpose()?,
             mistakes: Vec::new(),
         };
         parsed.add_formulas(&base);
@@ -113,10 +106,11 @@ impl BaseView {
             let source = custom_source.or(built_in.map(|(_, source)| *source)).unwrap_or_default();
             let Column { title, expression: column } = parse_column(base, property_id)?;
             match syntax::parse(source, &format!("the summary {name}")) {
-                Ok(formula) => self.summaries.push(ColumnSummary {
+                Ok(formula) => self.query.totals.push(Total {
                     title: format!("{name} of {title}"),
                     column,
                     formula,
+                    is_numeric: custom_source.is_none() && !source.contains(".filter("),
                 }),
                 Err(error) => self.mistakes.push(error.cause),
             }
@@ -150,6 +144,7 @@ fn parse_query(base: &[YamlEntry], view: &[YamlEntry]) -> Result<TableQuery> {
         condition: Some(Expression::And(conditions)),
         order: parse_sort_keys(base, view)?,
         columns: parse_columns(base, view)?,
+        totals: Vec::new(),
     })
 }
 
@@ -175,13 +170,18 @@ fn parse_sort_keys(base: &[YamlEntry], view: &[YamlEntry]) -> Result<Vec<(Column
 fn parse_columns(base: &[YamlEntry], view: &[YamlEntry]) -> Result<Vec<Column>> {
     let mut property_ids: Vec<_> =
         get(view, "order").into_iter().flat_map(Node::texts).filter(|id| *id != "file.path").collect();
-    // A table has no groups, so the property to group by is shown as a column.
-    if let Some(group_id) = get_text(get_map(view, "groupBy"), "property")
+    // A Markdown table cannot be divided into groups, so each row names its group in a column.
+    if let Some(group_id) = group_property(view)
         && !property_ids.iter().any(|id| strip_note_prefix(id) == strip_note_prefix(group_id))
     {
         property_ids.insert(0, group_id);
     }
     property_ids.into_iter().map(|id| parse_column(base, id)).collect()
+}
+
+/// The id of the property that `view` groups its rows by.
+fn group_property(view: &[YamlEntry]) -> Option<&str> {
+    get_text(get_map(view, "groupBy"), "property").or(get_text(view, "groupBy"))
 }
 
 /// Parses a filter: an expression, a list of filters that must all hold, or a map with lists of filters under `and`,

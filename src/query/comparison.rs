@@ -15,9 +15,6 @@ pub fn equals(files: &FileTable, left: &Value, right: &Value) -> bool {
         (Value::Null, Value::Null) => true,
         (Value::Bool(left), Value::Bool(right)) => left == right,
         (Value::Text(left), Value::Text(right)) => left == right,
-        (Value::Tag(tag), value) | (value, Value::Tag(tag)) => {
-            value.as_text().is_some_and(|text| is_same_tag(tag, text.trim_start_matches('#')))
-        }
         (Value::List(left), Value::List(right)) => {
             left.len() == right.len()
                 && left.iter().zip(right).all(|(left, right)| equals(files, left, right))
@@ -25,6 +22,9 @@ pub fn equals(files: &FileTable, left: &Value, right: &Value) -> bool {
         // Obsidian stores a property as a list of one as soon as any note has two values for it.
         (Value::List(items), value) | (value, Value::List(items)) => {
             matches!(&items[..], [only_item] if equals(files, only_item, value))
+        }
+        (Value::Tag(tag), value) | (value, Value::Tag(tag)) => {
+            value.as_text().is_some_and(|text| is_same_tag(tag, text.trim_start_matches('#')))
         }
         (Value::Object(left), Value::Object(right)) => {
             let is_in_right = |(key, value): &(&str, Value)| {
@@ -42,12 +42,17 @@ pub fn equals(files: &FileTable, left: &Value, right: &Value) -> bool {
     }
 }
 
-/// The order of two values, or `None` if values of these types cannot be ordered. If one value is a priority, a date or
-/// a duration, the other is converted to that type first.
+/// The order of two values, or `None` if values of these types cannot be ordered. If one value is a priority, a date, a
+/// duration or a number, the other is converted to that type first.
 pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => left.partial_cmp(right),
-        (Value::Text(left), Value::Text(right)) => Some(left.cmp(right)),
+        (Value::List(items), _) if items.len() == 1 => compare(&items[0], right),
+        (_, Value::List(items)) if items.len() == 1 => compare(left, &items[0]),
+        (Value::Text(left_text), Value::Text(right_text)) => match (left.as_number(), right.as_number()) {
+            (Some(left), Some(right)) => left.partial_cmp(&right),
+            _ => Some(left_text.cmp(right_text)),
+        },
         (Value::Priority(_), _) | (_, Value::Priority(_)) => {
             let left_rank = priority_named(&left.as_text()?)?;
             let right_rank = priority_named(&right.as_text()?)?;
@@ -57,7 +62,7 @@ pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
         (Value::Duration(_), _) | (_, Value::Duration(_)) => {
             as_milliseconds(left)?.partial_cmp(&as_milliseconds(right)?)
         }
-        _ => None,
+        _ => left.as_number()?.partial_cmp(&right.as_number()?),
     }
 }
 

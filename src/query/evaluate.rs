@@ -1,17 +1,18 @@
 //! The tree-walking interpreter: evaluates an expression for one row, within limits on work, memory and time.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{self, AtomicUsize};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use parking_lot::Mutex;
 
 use super::comparison::{compare, equals};
 use super::files::FileTable;
 use super::syntax::{Expression, LoopVariable, Operator, signatures};
 use super::task::TaskRow;
-use super::value::{FileValue, Value};
+use super::value::{FileValue, Value, parse_date};
 use super::{arithmetic, fields, functions, properties};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -38,6 +39,8 @@ pub struct EvaluationContext<'a> {
     base: Option<BaseScope<'a>>,
     /// The running total that [`MAX_RETAINED_SIZE`] limits.
     retained_size: AtomicUsize,
+    /// The paths of the notes that a condition or a total has left out because it could not use their values.
+    unjudged_paths: Mutex<BTreeSet<&'a str>>,
 }
 
 /// The names that exist only in a base: `this` and `formula.x`.
@@ -56,6 +59,23 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     pub(super) fn from_file(path: &'a str, entry: Option<Entry<'a>>) -> Self {
         Self { file: FileValue { path, entry }, task: None }
+    }
+
+    /// Whether `expression` reads a property that the row's note has in frontmatter which does not parse.
+    pub(super) fn has_unreadable(self, expression: &Expression) -> bool {
+        let Some(yaml) = self.file.entry.and_then(Entry::invalid_frontmatter) else { return false };
+        let yaml = yaml.to_lowercase();
+        let mut is_read = false;
+        expression.walk(&mut |node| {
+            is_read |= match node {
+                Expression::Identifier(name) | Expression::Property(name) => {
+                    yaml.contains(&name.to_lowercase())
+                }
+                Expression::Call("hasTag", _) => yaml.contains("tags"),
+                _ => false,
+            };
+        });
+        is_read
     }
 }
 
@@ -82,6 +102,7 @@ impl<'a> EvaluationContext<'a> {
             zone,
             base: None,
             retained_size: AtomicUsize::new(0),
+            unjudged_paths: Mutex::default(),
         })
     }
 
@@ -92,7 +113,34 @@ impl<'a> EvaluationContext<'a> {
 
     /// Evaluates `expression` for `row`.
     pub(super) fn evaluate(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
-        self.run(expression, row, None)
+        Interpreter::new(self, row).run(expression)
+    }
+
+    /// Whether `row` meets `condition`. If it fails only for a value that cannot be compared or read, its note is
+    /// recorded as unjudged.
+    pub(super) fn judge(&self, condition: &'a Expression, row: Row<'a>) -> Result<bool> {
+        let mut interpreter = Interpreter::new(self, row);
+        if interpreter.run(condition)?.is_truthy() {
+            return Ok(true);
+        }
+        // The second run tells whether the rest of the condition excludes the row anyway.
+        let mut lenient = Interpreter { passes_unusable_operands: true, ..Interpreter::new(self, row) };
+        let could_pass =
+            interpreter.has_unusable_operand && lenient.run(condition).is_ok_and(|value| value.is_truthy());
+        if could_pass || row.has_unreadable(condition) {
+            self.record_unjudged(row);
+        }
+        Ok(false)
+    }
+
+    /// Records that the note of `row` was left out because a value could not be used.
+    pub(super) fn record_unjudged(&self, row: Row<'a>) {
+        self.unjudged_paths.lock().insert(row.file.path);
+    }
+
+    /// The sorted paths of the notes that have been left out so far because a value could not be used.
+    pub fn unjudged_paths(&self) -> Vec<String> {
+        self.unjudged_paths.lock().iter().map(|path| (*path).to_owned()).collect()
     }
 
     /// Evaluates `expression` for `row`, when the caller keeps the result in memory until the query ends. The result's
@@ -119,30 +167,8 @@ impl<'a> EvaluationContext<'a> {
         values: Vec<Value<'a>>,
     ) -> Result<Value<'a>> {
         // A summary belongs to no file, so the row is a placeholder whose path names it in error messages.
-        self.run(formula, Row::from_file("a summary", None), Some(values))
-    }
-
-    /// Runs a new interpreter, and turns an exceeded limit into an error message. `summary_values` is what the name
-    /// `values` refers to in a summary's formula.
-    fn run(
-        &self,
-        expression: &'a Expression,
-        row: Row<'a>,
-        summary_values: Option<Vec<Value<'a>>>,
-    ) -> Result<Value<'a>> {
-        let mut interpreter =
-            Interpreter { context: self, row, summary_values, loop_bindings: None, work: 0, depth: 0 };
-        interpreter.eval(expression).map_err(|abort| match abort {
-            Abort::Expired => self.deadline.expiry_error(),
-            Abort::TooMuchWork => Error::refused(
-                format!("The expression passes the limit of 5 million steps for {}.", row.file.path),
-                "Simplify it, or leave that note out.",
-            ),
-            Abort::TooDeep => Error::refused(
-                "A formula uses itself, or values nest deeper than the limit of 160.",
-                "Simplify it.",
-            ),
-        })
+        let row = Row::from_file("a summary", None);
+        Interpreter { summary_values: Some(values), ..Interpreter::new(self, row) }.run(formula)
     }
 }
 
@@ -162,6 +188,10 @@ struct Interpreter<'c, 'a> {
     loop_bindings: Option<Box<LoopBindings<'a>>>,
     work: usize,
     depth: usize,
+    /// Whether an operator has met a value that it cannot use, such as a word in place of a number.
+    has_unusable_operand: bool,
+    /// Whether a comparison that such a value leaves open counts as true.
+    passes_unusable_operands: bool,
 }
 
 /// The variables of the current iteration of the innermost `filter`, `map` or `reduce`.
@@ -171,7 +201,35 @@ struct LoopBindings<'a> {
     accumulator: Value<'a>,
 }
 
-impl<'a> Interpreter<'_, 'a> {
+impl<'c, 'a> Interpreter<'c, 'a> {
+    fn new(context: &'c EvaluationContext<'a>, row: Row<'a>) -> Self {
+        Self {
+            context,
+            row,
+            summary_values: None,
+            loop_bindings: None,
+            work: 0,
+            depth: 0,
+            has_unusable_operand: false,
+            passes_unusable_operands: false,
+        }
+    }
+
+    /// Evaluates a whole `expression`, and turns an exceeded limit into an error message.
+    fn run(&mut self, expression: &'a Expression) -> Result<Value<'a>> {
+        self.eval(expression).map_err(|abort| match abort {
+            Abort::Expired => self.context.deadline.expiry_error(),
+            Abort::TooMuchWork => Error::refused(
+                format!("The expression passes the limit of 5 million steps for {}.", self.row.file.path),
+                "Simplify it, or leave that note out.",
+            ),
+            Abort::TooDeep => Error::refused(
+                "A formula uses itself, or values nest deeper than the limit of 160.",
+                "Simplify it.",
+            ),
+        })
+    }
+
     /// Evaluates `expression`, enforces the depth limits, and charges the result's size as work. An operation that has
     /// no result gives `Null`.
     fn eval(&mut self, expression: &'a Expression) -> Result<Value<'a>, Abort> {
@@ -306,18 +364,50 @@ impl<'a> Interpreter<'_, 'a> {
         left: &'a Expression,
         right: &'a Expression,
     ) -> Result<Option<Value<'a>>, Abort> {
-        let left = self.eval(left)?;
-        let right = self.eval(right)?;
-        let is_true = match operator {
-            Operator::Equal => equals(&self.context.files, &left, &right),
-            Operator::NotEqual => !equals(&self.context.files, &left, &right),
-            Operator::Less => compare(&left, &right).is_some_and(Ordering::is_lt),
-            Operator::LessOrEqual => compare(&left, &right).is_some_and(Ordering::is_le),
-            Operator::Greater => compare(&left, &right).is_some_and(Ordering::is_gt),
-            Operator::GreaterOrEqual => compare(&left, &right).is_some_and(Ordering::is_ge),
-            _ => return Ok(arithmetic::apply(operator, &left, &right)),
+        let (left, right) = self.eval_operands(operator, left, right)?;
+        let are_both_given = !left.is_empty() && !right.is_empty();
+        let accepts: fn(Ordering) -> bool = match operator {
+            Operator::Less => Ordering::is_lt,
+            Operator::LessOrEqual => Ordering::is_le,
+            Operator::Greater => Ordering::is_gt,
+            Operator::GreaterOrEqual => Ordering::is_ge,
+            Operator::NotEqual => return Ok(Some(Value::Bool(!equals(&self.context.files, &left, &right)))),
+            Operator::Equal if is_unclear_date(&left, &right) || is_unclear_date(&right, &left) => {
+                Ordering::is_eq
+            }
+            Operator::Equal => return Ok(Some(Value::Bool(equals(&self.context.files, &left, &right)))),
+            _ => {
+                let result = arithmetic::apply(operator, &left, &right);
+                self.has_unusable_operand |= result.is_none() && are_both_given;
+                return Ok(result);
+            }
         };
-        Ok(Some(Value::Bool(is_true)))
+        let Some(ordering) = compare(&left, &right) else {
+            self.has_unusable_operand |= are_both_given;
+            return Ok(Some(Value::Bool(self.has_unusable_operand && self.passes_unusable_operands)));
+        };
+        Ok(Some(Value::Bool(accepts(ordering))))
+    }
+
+    /// Evaluates the operands of `operator`, and converts the texts that stand for another type there. A quoted date is
+    /// a date beside a property, and properties that spell numbers are added up, where other texts are joined.
+    fn eval_operands(
+        &mut self,
+        operator: Operator,
+        left: &'a Expression,
+        right: &'a Expression,
+    ) -> Result<(Value<'a>, Value<'a>), Abort> {
+        let left_value = self.eval(left)?;
+        let right_value = self.eval(right)?;
+        if operator == Operator::Add {
+            return Ok(match (addend(left, &left_value), addend(right, &right_value)) {
+                (Some(left), Some(right)) => (Value::Number(left), Value::Number(right)),
+                _ => (left_value, right_value),
+            });
+        }
+        let left_date = if is_property(right) { quoted_date(left) } else { None };
+        let right_date = if is_property(left) { quoted_date(right) } else { None };
+        Ok((left_date.unwrap_or(left_value), right_date.unwrap_or(right_value)))
     }
 
     /// Evaluates a call of the function `name`. `if` and the higher-order functions evaluate their arguments lazily, so
@@ -379,4 +469,27 @@ impl<'a> Interpreter<'_, 'a> {
         self.loop_bindings = outer_bindings;
         Ok(if name == "reduce" { accumulator } else { Value::List(output) })
     }
+}
+
+fn is_property(expression: &Expression) -> bool {
+    matches!(expression, Expression::Identifier(_) | Expression::Property(_) | Expression::ThisProperty(_))
+}
+
+/// The number that `value`, the result of `operand`, adds to a sum. Only a property's text counts as a number, since
+/// `"0" + month` is meant to join.
+fn addend(operand: &Expression, value: &Value) -> Option<f64> {
+    if is_property(operand) || matches!(value, Value::Number(_)) { value.as_number() } else { None }
+}
+
+/// The date that `operand` spells, if it is a string literal such as `"2026-03-15"`.
+fn quoted_date<'a>(operand: &Expression) -> Option<Value<'a>> {
+    let Expression::Text(text) = operand else { return None };
+    parse_date(text).map(Value::Date)
+}
+
+/// Whether `value` is compared with a date, and is a text with digits that is no clear date, such as `01/02/2026`.
+fn is_unclear_date(value: &Value, compared_with: &Value) -> bool {
+    matches!(compared_with, Value::Date(_))
+        && matches!(value, Value::Text(text) if text.contains(|c: char| c.is_ascii_digit()))
+        && value.as_date().is_none()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::properties::strip_wikilink;
 use super::value::{FileValue, LinkValue, Value};
@@ -58,17 +58,11 @@ impl<'a> FileTable<'a> {
         }
     }
 
-    /// The links from `file` to other files that pass `is_wanted`, one for each distinct target.
+    /// The links from `file` to other files that pass `is_wanted`. As in Obsidian, a repeated link counts each time.
     pub fn links(&self, file: FileValue<'a>, is_wanted: impl Fn(&LinkRef) -> bool) -> Vec<Value<'a>> {
         let Some(note) = file.entry else { return Vec::new() };
-        let mut links = Vec::new();
-        let mut seen_targets = FxHashSet::default();
-        for link in note.links().filter(is_wanted) {
-            if !link.target.is_empty() && seen_targets.insert(link.target) {
-                links.push(Value::Link(LinkValue { inside: link.target.into(), source: file.path }));
-            }
-        }
-        links
+        let links = note.links().filter(|link| is_wanted(link) && !link.target.is_empty());
+        links.map(|link| Value::Link(LinkValue { inside: link.target.into(), source: file.path })).collect()
     }
 
     /// The other notes that link to `file`.

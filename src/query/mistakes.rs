@@ -65,6 +65,8 @@ pub enum LikelyMistake {
     UnknownProperty { name: String, nearest: Option<String> },
     /// An operator never gets compatible operands. These are the types of the first pair that it got.
     Types(&'static str, &'static str),
+    /// This many templates would be in an empty result, if templates were not left out.
+    OnlyTemplates(usize),
 }
 
 /// Reports `name` as an unknown property, and suggests what may have been meant. Returns `None` if one of `notes` has

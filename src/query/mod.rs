@@ -20,9 +20,10 @@ mod syntax;
 mod table;
 mod table_query;
 mod task;
+mod totals;
 mod value;
 
-pub use self::base::{BaseRows, base_rows};
+pub use self::base::{BaseRows, Grouping, base_rows};
 pub use self::evaluate::{EvaluationContext, Row};
 pub use self::mistakes::LikelyMistake;
 pub use self::table::{Cell, Paging, Table};

@@ -29,7 +29,7 @@ impl SortKey {
             return Self::Empty;
         }
         match value {
-            Value::Number(number) => Self::Number(*number),
+            _ if let Some(number) = value.as_number() => Self::Number(number),
             Value::Priority(rank) => Self::Number(*rank as f64),
             Value::Date(date) => Self::Date(*date),
             Value::Duration(duration) if duration.in_milliseconds().is_finite() => {

@@ -104,6 +104,7 @@ fn property_usage<'a>(notes: impl Iterator<Item = Entry<'a>>) -> HashMap<String,
 fn count_table(titles: &[&str], mut rows: Vec<CountRow>, paging: Paging) -> Result<Table> {
     rows.sort_by_key(|row| (Reverse(row.note_count), row.name));
     let mut table = Table {
+        totals: Vec::new(),
         columns: titles.iter().map(ToString::to_string).collect(),
         rows: Vec::new(),
         skipped: paging.skip,

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::value::{FileValue, LinkValue, Value, parse_date};
+use super::value::{FileValue, LinkValue, Value, parse_date, parse_number};
 use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};
 use crate::markdown::parse::yaml;
 use crate::text::fold_name;
 use crate::vault::catalog::Entry;
 
-/// Past 15 digits a number is an id, and would lose its last digits as a float.
-const NUMBER_LIMIT: f64 = 1e15;
+/// YAML keeps this space at the edge of a value, where no reader can see it.
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// The property `name` of `file`, or `Null`. The frontmatter wins over an inline field in the body.
 pub fn get<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
@@ -34,13 +34,22 @@ pub fn all(file: FileValue<'_>) -> Value<'_> {
     to_object(file.entry.map_or(&[], Entry::properties), file.path)
 }
 
-/// Whether two property names are equal, ignoring case and treating space, `-` and `_` alike.
+/// Whether two property names are equal, ignoring case and a leading emoji, and treating space, `-` and `_` alike.
 pub fn is_same_name(left: &str, right: &str) -> bool {
+    let left = without_decoration(left);
+    let right = without_decoration(right);
     let normalize = |c: char| if " -_".contains(c) { '-' } else { c.to_ascii_lowercase() };
     if left.is_ascii() || right.is_ascii() {
         return left.len() == right.len() && left.chars().map(normalize).eq(right.chars().map(normalize));
     }
     fold_name(left).chars().map(normalize).eq(fold_name(right).chars().map(normalize))
+}
+
+/// `name` without the spaces around it and the emoji before it. A name of nothing but emoji stays.
+fn without_decoration(name: &str) -> &str {
+    let is_decoration = |c: char| c == ' ' || (!c.is_ascii() && !c.is_alphanumeric());
+    let bare_name = name.trim_start_matches(is_decoration).trim_end();
+    if bare_name.is_empty() { name } else { bare_name }
 }
 
 /// The property called `name`. An exact match wins over one that differs in case or separators.
@@ -78,8 +87,8 @@ fn to_object<'a>(properties: &'a [ArchivedProperty], source: &'a str) -> Value<'
 /// Converts a property value from its form in the catalog. Links in it resolve from the note at the path `source`.
 fn from_stored<'a>(stored: &'a ArchivedPropertyValue, source: &'a str) -> Value<'a> {
     match stored {
-        ArchivedPropertyValue::Text(text) => parse_text(text, source),
-        ArchivedPropertyValue::Bare(text) => parse_unquoted(text, source),
+        ArchivedPropertyValue::Text(text) => parse_text(text.trim_matches(NO_BREAK_SPACE), source),
+        ArchivedPropertyValue::Bare(text) => parse_unquoted(text.trim_matches(NO_BREAK_SPACE), source),
         ArchivedPropertyValue::List(items) => {
             let values = items.iter().map(|item| from_stored(item, source));
             // Obsidian leaves an empty item in a list that is being filled in.
@@ -98,10 +107,7 @@ pub fn parse_unquoted<'a>(text: &'a str, source: &'a str) -> Value<'a> {
     match text {
         "true" | "True" | "TRUE" => Value::Bool(true),
         "false" | "False" | "FALSE" => Value::Bool(false),
-        _ => match text.parse::<f64>() {
-            Ok(number) if number.abs() < NUMBER_LIMIT => Value::Number(number),
-            _ => parse_text(text, source),
-        },
+        _ => parse_number(text).map_or_else(|| parse_text(text, source), Value::Number),
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Table {
     pub skipped: usize,
     /// How many rows all pages have together.
     pub total: usize,
+    /// The title and value of each aggregate over the rows of all pages.
+    pub totals: Vec<(String, Cell)>,
 }
 
 /// One value of a table, in both output formats.

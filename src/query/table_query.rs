@@ -7,6 +7,7 @@ use super::mistakes::{self, LikelyMistake};
 use super::ordering::{Direction, SortKey};
 use super::syntax::{self, Expression};
 use super::table::{Cell, Table};
+use super::totals::Total;
 use crate::error::{Error, Result};
 use crate::workspace::View;
 
@@ -24,6 +25,8 @@ pub struct TableQuery {
     pub(super) order: Vec<(Column, Direction)>,
     /// The columns to show for each row.
     pub columns: Vec<Column>,
+    /// The aggregates over all rows.
+    pub(super) totals: Vec<Total>,
 }
 
 /// An expression with a title.
@@ -62,7 +65,10 @@ impl TableQuery {
             query.order.push((Column::parse(source, "`sort`")?, direction));
         }
         for source in split_list(columns, "`fields`")? {
-            query.columns.push(Column::parse(source, "`fields`")?);
+            match Total::parse(source, |argument| Ok(Column::parse(argument, "`fields`")?.expression)) {
+                Some(total) => query.totals.push(total),
+                None => query.columns.push(Column::parse(source, "`fields`")?),
+            }
         }
         let needs_base = query.all_nodes().iter().any(|node| {
             matches!(node, Expression::This | Expression::ThisProperty(_) | Expression::Formula(_))
@@ -86,6 +92,16 @@ impl TableQuery {
         !self.order.is_empty()
     }
 
+    /// Whether the query has any aggregate over all rows.
+    pub fn has_totals(&self) -> bool {
+        !self.totals.is_empty()
+    }
+
+    /// Whether the query has a column or a total.
+    pub fn has_fields(&self) -> bool {
+        !self.columns.is_empty() || self.has_totals()
+    }
+
     /// Keeps the `items` whose row meets the condition, in their order. Without a condition it keeps all.
     pub fn select<'a, T: Copy + Send + Sync>(
         &'a self,
@@ -94,9 +110,7 @@ impl TableQuery {
         row_of: impl Fn(T) -> Row<'a> + Sync,
     ) -> Result<Vec<T>> {
         let Some(condition) = &self.condition else { return Ok(items) };
-        let passes = parallel_map(context, &items, |item| {
-            Ok(context.evaluate(condition, row_of(*item))?.is_truthy())
-        })?;
+        let passes = parallel_map(context, &items, |item| context.judge(condition, row_of(*item)))?;
         Ok(items.into_iter().zip(passes).filter(|(_, passes)| *passes).map(|(item, _)| item).collect())
     }
 
@@ -149,13 +163,22 @@ impl TableQuery {
     ) -> Result<Table> {
         let mut columns = vec!["path".to_owned()];
         columns.extend(self.columns.iter().map(|column| column.title.clone()));
-        let mut table = Table { columns, rows: Vec::new(), skipped, total };
+        let mut table = Table { columns, rows: Vec::new(), skipped, total, totals: Vec::new() };
         for row in rows {
             let mut cells = vec![Cell::text(row.file.path)];
             cells.extend(self.cells(context, row)?);
             table.rows.push(cells);
         }
         Ok(table)
+    }
+
+    /// The title and value of each of the query's aggregates over `rows`.
+    pub fn totals<'a>(
+        &'a self,
+        context: &EvaluationContext<'a>,
+        rows: &[Row<'a>],
+    ) -> Result<Vec<(String, Cell)>> {
+        self.totals.iter().map(|total| Ok((total.title.clone(), total.compute(context, rows)?))).collect()
     }
 
     /// Evaluates each column for `row`.
@@ -229,12 +252,13 @@ impl TableQuery {
         Ok(mistakes::find_type_mismatch(context, condition, &rows).unwrap_or(None))
     }
 
-    /// Every syntax tree node of the condition, the sort keys and the columns.
+    /// Every syntax tree node of the condition, the sort keys, the columns and the totals.
     fn all_nodes(&self) -> Vec<&Expression> {
         let sort_keys = self.order.iter().map(|(key, _)| &key.expression);
         let columns = self.columns.iter().map(|column| &column.expression);
+        let totals = self.totals.iter().map(|total| &total.column);
         let mut nodes = Vec::new();
-        for expression in self.condition.iter().chain(sort_keys).chain(columns) {
+        for expression in self.condition.iter().chain(sort_keys).chain(columns).chain(totals) {
             expression.walk(&mut |node| nodes.push(node));
         }
         nodes

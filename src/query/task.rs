@@ -6,7 +6,7 @@ use super::properties;
 use super::value::Value;
 use crate::markdown::document::property_values::fields_in;
 use crate::markdown::document::task_marks;
-use crate::markdown::document::tasks::ArchivedTask;
+use crate::markdown::document::tasks::{ArchivedTask, TaskSettings, TaskState};
 use crate::markdown::parse::tags;
 use crate::vault::catalog::Entry;
 
@@ -15,6 +15,8 @@ use crate::vault::catalog::Entry;
 pub struct TaskRow<'a> {
     /// The note that contains the task.
     pub note: Entry<'a>,
+    /// What the task's mark means in this vault.
+    pub state: TaskState,
     stored: &'a ArchivedTask,
 }
 
@@ -36,13 +38,16 @@ impl<'a> TaskRow<'a> {
         "tags",
     ];
 
-    /// The tasks of `note`, in document order.
-    pub fn all_in(note: Entry<'a>) -> impl Iterator<Item = Self> {
-        note.tasks().iter().map(move |stored| Self { note, stored })
+    /// The checkbox lines of `note` that are tasks by the vault's `settings`, in document order.
+    pub fn all_in(note: Entry<'a>, settings: &TaskSettings) -> impl Iterator<Item = Self> {
+        note.tasks().iter().filter_map(move |stored| {
+            let task = Self { note, stored, state: settings.state_of(stored.mark.into())? };
+            if settings.passes_global_filter(task.line()) { Some(task) } else { None }
+        })
     }
 
     /// The character in the task's checkbox, such as a space or `x`.
-    pub fn mark(self) -> char {
+    fn mark(self) -> char {
         self.stored.mark.into()
     }
 
@@ -76,7 +81,7 @@ impl<'a> TaskRow<'a> {
             // A task without a completion date has `done` as a boolean.
             "done" => match task_marks::date(self.line(), name) {
                 Some(date) => Value::day(date),
-                None => Value::Bool("xX".contains(self.mark())),
+                None => Value::Bool(self.state == TaskState::Done),
             },
             "scheduled" | "start" | "created" | "cancelled" => day(task_marks::date(self.line(), name)),
             "priority" => Value::Priority(task_marks::priority(self.line())),

@@ -8,12 +8,15 @@ use jiff::tz::TimeZone;
 
 use super::syntax::RegexLiteral;
 use crate::markdown::document::task_marks::{NORMAL_PRIORITY, PRIORITIES};
+use crate::markdown::parse::dates;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
 pub const DAY_MILLISECONDS: f64 = 86_400_000.0;
 /// The length of an average month.
 pub const MONTH_MILLISECONDS: f64 = DAY_MILLISECONDS * 365.25 / 12.0;
+/// Past 15 digits a number is an id, and would lose its last digits as a float.
+const NUMBER_LIMIT: f64 = 1e15;
 /// The bytes of text that count as one value towards the evaluation limits.
 const BYTES_PER_SIZE_UNIT: usize = 8;
 
@@ -123,8 +126,13 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The value as a number: a number itself, or a text that spells one.
     pub fn as_number(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(text) => parse_number(text.trim()),
+            _ => None,
+        }
     }
 
     /// The text that string functions work on, or `None` for a type such as a number or a list. Dates and links also
@@ -140,10 +148,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The value as a date: a date itself, or a text or a link's target that spells one.
+    /// The value as a date: a date itself, or a text, a link's target or a number like 20260315 that spells one.
     pub fn as_date(&self) -> Option<DateTime> {
         match self {
             Self::Date(date) => Some(*date),
+            Self::Text(_) | Self::Number(_) if self.as_number().is_some_and(|number| number >= 1e7) => {
+                Date::strptime("%Y%m%d", self.to_string()).ok().map(|day| day.to_datetime(Time::midnight()))
+            }
             Self::Text(text) => parse_date(text),
             // Daily notes are linked to as dates.
             Self::Link(link) => parse_date(stem(link.target())),
@@ -204,9 +215,18 @@ impl Duration {
     }
 }
 
-/// Parses all of `text` as a date such as `2026-03-15`, with an optional time and zone. A time with a zone is converted
-/// to the user's zone.
+/// Parses all of `text` as a number, unless it has too many digits to be one.
+pub fn parse_number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.abs() < NUMBER_LIMIT)
+}
+
+/// Parses all of `text` as a date with an optional time, in any spelling that leaves no doubt about the day.
 pub fn parse_date(text: &str) -> Option<DateTime> {
+    parse_iso_date(text).or_else(|| dates::parse_whole(text))
+}
+
+/// Parses a date such as `2026-03-15`, with an optional time and zone. A time with a zone is converted to the user's.
+fn parse_iso_date(text: &str) -> Option<DateTime> {
     const DATE_LENGTH: usize = "YYYY-MM-DD".len();
     let bytes = text.as_bytes();
     if bytes.len() < DATE_LENGTH || bytes[4] != b'-' || bytes[7] != b'-' {
@@ -218,6 +238,18 @@ pub fn parse_date(text: &str) -> Option<DateTime> {
         return Some(instant.to_zoned_datetime(TimeZone::system()).datetime());
     }
     text.parse().ok()
+}
+
+impl Display for Duration {
+    /// Writes the length in the largest unit that it fills, up to days, and with at most two decimals.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let milliseconds = self.in_milliseconds();
+        let units = [("day", DAY_MILLISECONDS), ("hour", 3_600_000.0), ("minute", 60_000.0)];
+        let filled_unit = units.into_iter().find(|(_, length)| milliseconds.abs() >= *length);
+        let (unit, length) = filled_unit.unwrap_or(("second", 1000.0));
+        let count = (milliseconds / length * 100.0).round() / 100.0;
+        write!(f, "{count} {unit}{}", if count.abs() == 1.0 { "" } else { "s" })
+    }
 }
 
 impl Display for Value<'_> {
@@ -233,9 +265,7 @@ impl Display for Value<'_> {
             Self::Date(date) => {
                 write!(f, "{}", date.strftime(if date.second() == 0 { "%F %R" } else { "%F %T" }))
             }
-            Self::Duration(duration) => {
-                write!(f, "{} days", (duration.in_milliseconds() / DAY_MILLISECONDS * 100.0).round() / 100.0)
-            }
+            Self::Duration(duration) => duration.fmt(f),
             Self::List(items) => {
                 f.write_str(&items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
             }

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod footprint;
 pub mod json;
 pub mod lines;
+pub mod locale;
 pub mod moment;
 mod names;
 

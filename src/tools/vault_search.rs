@@ -72,8 +72,8 @@ pub struct Arguments {
     #[arg(long, allow_hyphen_values = true, value_name = "KEYS")]
     #[arg(help = "The order, such as \"rating desc, file.name\"")]
     sort: Option<String>,
-    /// Gives a table, such as "rating, year".
-    #[arg(long, help = "Print a table with these columns, such as \"rating, year\"")]
+    /// Gives a table, such as "rating, year", or totals: "sum(price), count()".
+    #[arg(long, help = "Print a table with these columns or totals, such as \"year, sum(price)\"")]
     fields: Option<String>,
     /// Lists checkbox tasks by due date; `where` then also sees due, scheduled, done, priority and text.
     #[arg(long, num_args = 0..=1, default_missing_value = "open", help = "List tasks instead of notes")]
@@ -111,7 +111,7 @@ impl Arguments {
     /// The most hits to return. A `max_results` of 0 means as many as can fit, and a listing has a higher default.
     fn hit_limit(&self, table_query: &TableQuery) -> usize {
         let is_listing = self.tasks.is_some()
-            || !table_query.columns.is_empty()
+            || table_query.has_fields()
             || (table_query.has_condition() && self.query.is_none());
         match self.max_results {
             None if is_listing => DEFAULT_LISTING_HITS,

@@ -10,7 +10,7 @@ use crate::notes::target::NoteName;
 use crate::notes::write::{Operation, write};
 use crate::notes::{moving, revert};
 use crate::reply::Outcome;
-use crate::vault::Section;
+use crate::vault::{Section, split_periodic_name};
 use crate::workspace::Call;
 use crate::workspace::change::CommitMode;
 
@@ -25,7 +25,7 @@ pub struct Arguments {
     /// context, roadmap, tasks, lessons or handoff: where the work stands and what is next, for the next
     /// session. It replaces your own earlier handoff.
     section: Option<String>,
-    /// In the project, or from the vault's root; daily:today (or yesterday, a date) is the daily note, in any tool.
+    /// In the project, or from the vault's root; daily:today (or yesterday, a date) or weekly:this, in any tool.
     /// Wins over `section`.
     path: Option<String>,
     /// Unset: append, creating the note if need be. move takes attachments too, and rewrites links. restore undoes
@@ -181,7 +181,7 @@ impl Arguments {
         // An append may create its note, except under a heading or with both `operation=append` and a `path`. In that
         // last case a missing note more likely means a mistyped path.
         let may_create = heading.is_none() && (self.operation.is_none() || self.path.is_none());
-        let is_daily_note = self.path.as_deref().is_some_and(|path| path.starts_with("daily:"));
+        let is_periodic_note = self.path.as_deref().and_then(split_periodic_name).is_some();
         let operation = match self.verb() {
             Verb::Append if !self.has_text() => {
                 return Err(Error::refused(
@@ -192,8 +192,8 @@ impl Arguments {
             Verb::Prepend if !self.has_text() => {
                 return Err(Error::refused("There is no `content` to prepend.", "Pass it."));
             }
-            // A note that starts from a template needs no content, and a daily note may have a template configured.
-            Verb::Create if self.template.is_some() || is_daily_note => {
+            // A note that starts from a template needs no content, and a daily or weekly note may have a template configured.
+            Verb::Create if self.template.is_some() || is_periodic_note => {
                 Operation::Create { content, doc_type }
             }
             Verb::Create | Verb::Replace if self.content.is_none() => {

@@ -42,8 +42,8 @@ impl Vault {
             };
         };
         let trimmed = path.trim();
-        if let Some(daily) = self.daily_note(trimmed)? {
-            return Ok(daily.path);
+        if let Some(note) = self.periodic_note(trimmed)? {
+            return Ok(note.path);
         }
         // Spaces around a path are a typo, unless an existing name really has them.
         if trimmed != path

@@ -157,7 +157,7 @@ pub enum Template {
     Used(NotePath),
     /// This template, whose Templater code was not run.
     WithScripts(NotePath),
-    /// No template, because the one for daily notes does not exist.
+    /// No template, because the one for daily or weekly notes does not exist.
     Missing,
 }
 

@@ -44,13 +44,20 @@ fn each_view_gives_its_rows() {
     ));
     let mut client = sandbox.serve();
     let best = client.ok("vault_query", json!({ "path": "Books.base", "view": "rows" }));
-    assert_eq!(rows(&best), [["Shelf/Dune.md", "10", "5", ""], ["Shelf/Emma 2.md", "7", "3.5", ""]]);
+    assert_eq!(
+        rows(&best),
+        [
+            ["Shelf/Dune.md", "10", "5", ""],
+            ["Shelf/Emma 10.md", "9", "4.5", ""],
+            ["Shelf/Emma 2.md", "7", "3.5", ""]
+        ]
+    );
     assert_has(
         &best,
         &[
             "Other views: Files, Mine",
             "no function `plugin`",
-            "Average of Stars: 8.5\nTop of Twice: 20",
+            "Average of Stars: 8.6667\nTop of Twice: 20",
             "| path | Stars | Half way |",
         ],
     );

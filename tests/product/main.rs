@@ -46,6 +46,7 @@ mod secrets;
 mod sessions;
 mod setting_up;
 mod settings;
+mod stored_values;
 mod support;
 mod sweeping;
 mod syncing;

@@ -65,3 +65,27 @@ fn tasks_are_chosen_by_their_marks_and_come_by_due_date() {
         ],
     );
 }
+
+#[test]
+fn tasks_follow_the_statuses_and_the_global_filter_of_the_tasks_plugin() {
+    let tasks = "- [d] Parcel #task\n- [ ] Rent #task\n- [i] Idea #task\n- [c] Gym #task\n- [ ] Milk\n";
+    let sandbox = Sandbox::shop("");
+    sandbox.put("10_projects/shop/11-tasks.md", tasks);
+    let statuses = [("d", "DONE"), ("i", "NON_TASK"), ("c", "CANCELLED")];
+    let statuses = statuses.map(|(symbol, kind)| json!({ "symbol": symbol, "type": kind }));
+    let settings = json!({ "globalFilter": "#task", "statusSettings": { "customStatuses": statuses } });
+    sandbox.put(".obsidian/plugins/obsidian-tasks-plugin/data.json", settings.to_string());
+    let mut client = sandbox.serve();
+    let mut marks = |state| {
+        let reply = client.ok("vault_search", json!({ "tasks": state, "fields": "mark + line" }));
+        rows(&reply).iter().map(|row| row[4]).collect::<Vec<_>>().join(",")
+    };
+    assert_eq!([marks("open"), marks("done"), marks("all")], ["2", "d1", "d1,2,c4"]);
+    sandbox.put(".obsidian/community-plugins.json", "[]");
+    assert_eq!(marks("open"), "d1,2,i3,c4,5");
+
+    sandbox.put(".obsidian/community-plugins.json", r#"["obsidian-tasks-plugin"]"#);
+    let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
+    assert_has(&briefing, &["- [ ] Rent #task\n- [ ] Milk"]);
+    assert!(!briefing.contains("Parcel") && !briefing.contains("Idea"), "{briefing}");
+}

@@ -1,5 +1,6 @@
 //! Finds a note's checkbox tasks.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::task_marks;
@@ -22,7 +23,7 @@ pub struct Task {
 impl Task {
     /// Whether the task is still to do. `[x]` and the cancelled `[-]` are not.
     pub fn is_open(&self) -> bool {
-        is_open(self.mark)
+        TaskState::of_mark(self.mark).is_open()
     }
 
     /// The offset in the note `text` at which this task ends, including the lines indented under it.
@@ -39,9 +40,70 @@ impl Task {
     }
 }
 
-/// Whether a task with `mark` between its brackets is still to do.
-pub fn is_open(mark: char) -> bool {
-    !"xX-".contains(mark)
+/// What a task's mark says about it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TaskState {
+    ToDo,
+    InProgress,
+    Done,
+    Cancelled,
+}
+
+impl TaskState {
+    /// The state that `mark` stands for, unless the vault's settings give it another.
+    fn of_mark(mark: char) -> Self {
+        match mark {
+            'x' | 'X' => Self::Done,
+            '-' => Self::Cancelled,
+            '/' => Self::InProgress,
+            _ => Self::ToDo,
+        }
+    }
+
+    /// The usual mark for the state.
+    fn mark(self) -> char {
+        match self {
+            Self::ToDo => ' ',
+            Self::InProgress => '/',
+            Self::Done => 'x',
+            Self::Cancelled => '-',
+        }
+    }
+
+    /// Whether a task in this state is still to do.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::ToDo | Self::InProgress)
+    }
+}
+
+/// The settings of the Tasks plugin. The default is a vault without it.
+#[derive(Default)]
+pub struct TaskSettings {
+    /// The state of each mark that the plugin defines. `None` makes a line with that mark no task.
+    pub states: HashMap<char, Option<TaskState>>,
+    /// The text that a line must contain to be a task.
+    pub global_filter: Option<String>,
+}
+
+impl TaskSettings {
+    /// The state of a task with `mark`, or `None` if that mark makes a line no task.
+    pub fn state_of(&self, mark: char) -> Option<TaskState> {
+        self.states.get(&mark).copied().unwrap_or(Some(TaskState::of_mark(mark)))
+    }
+
+    /// Whether the checkbox `line` has the text that the global filter requires, if there is one.
+    pub fn passes_global_filter(&self, line: &str) -> bool {
+        self.global_filter.as_ref().is_none_or(|filter| line.contains(filter))
+    }
+
+    /// Gives each of `tasks` the usual mark for its state, and removes those whose mark makes them no task.
+    pub fn standardize_marks(&self, tasks: &mut Vec<Task>) {
+        tasks.retain_mut(|task| {
+            let Some(state) = self.state_of(task.mark) else { return false };
+            task.mark = state.mark();
+            true
+        });
+    }
 }
 
 /// The width of the indentation and quote marks that start `line`. A tab counts as four columns.

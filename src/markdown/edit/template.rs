@@ -5,6 +5,7 @@ use jiff::civil::DateTime;
 
 use super::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::text::locale::{Locale, NameKind};
 use crate::text::{lines, moment};
 
 /// The values for a template's placeholders.
@@ -17,6 +18,10 @@ pub struct TemplateValues<'a> {
     pub date_format: &'a str,
     /// The default format of `{{time}}`, in Moment's tokens.
     pub time_format: &'a str,
+    /// The default format of a placeholder that names another day, such as `{{yesterday}}`. It links to a daily note.
+    pub daily_format: &'a str,
+    /// The language and the weeks of the dates.
+    pub locale: &'a Locale,
 }
 
 /// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
@@ -50,7 +55,7 @@ pub fn fill(template: &str, values: &TemplateValues) -> String {
     text + &template[copied_up_to..]
 }
 
-/// Expands a date or time `placeholder`, such as `date`, `time:HH`, `yesterday` or `date+1w:YYYY`. `None` for any other
+/// Expands a date or time `placeholder`, such as `date`, `time:HH`, `monday` or `date+1w:YYYY`. `None` for any other
 /// placeholder, or an invalid shift.
 fn expand_date(placeholder: &str, values: &TemplateValues) -> Option<String> {
     let (name, format) = match placeholder.split_once(':') {
@@ -60,14 +65,22 @@ fn expand_date(placeholder: &str, values: &TemplateValues) -> Option<String> {
     let (name, shift) = name.split_at(name.find(['+', '-']).unwrap_or(name.len()));
     let (days, default_format) = match name.trim().to_lowercase().as_str() {
         "date" => (0, values.date_format),
-        "yesterday" => (-1, values.date_format),
-        "tomorrow" => (1, values.date_format),
+        "yesterday" => (-1, values.daily_format),
+        "tomorrow" => (1, values.daily_format),
         "time" => (0, values.time_format),
-        _ => return None,
+        weekday => (days_until_in_week(weekday, values)?, values.daily_format),
     };
     let time = values.time.checked_add(Span::new().days(days)).ok()?;
     let time = time.checked_add(parse_shift(shift.trim())?).ok()?;
-    Some(moment::format(time, format.unwrap_or(default_format).trim()))
+    Some(moment::format_in(time, format.unwrap_or(default_format).trim(), values.locale))
+}
+
+/// The number of days from the date of `values` to the `weekday` of its week, such as `monday`. It is negative for an
+/// earlier day, and `None` if `weekday` is no English weekday.
+fn days_until_in_week(weekday: &str, values: &TemplateValues) -> Option<i8> {
+    let wanted = Locale::english().index_of(NameKind::Weekday, weekday)? as i8;
+    let position_in_week = |day: i8| (day - values.locale.week.first_weekday).rem_euclid(7);
+    Some(position_in_week(wanted) - position_in_week(values.time.weekday().to_sunday_zero_offset()))
 }
 
 /// Parses a time shift such as `+1w` or `-3d`. An empty `shift` is zero, and an invalid one is `None`.
@@ -115,7 +128,14 @@ mod tests {
     #[test]
     fn known_placeholders_are_filled_and_a_title_stays_text() {
         let time = jiff::civil::date(2026, 1, 31).at(9, 5, 0, 0);
-        let values = TemplateValues { title: "@Al's, 1", time, date_format: "D.M.", time_format: "HH:mm" };
+        let values = TemplateValues {
+            title: "@Al's, 1",
+            time,
+            date_format: "D.M.",
+            time_format: "HH:mm",
+            daily_format: "D.M.",
+            locale: &Locale::english(),
+        };
         let text = fill(
             "---\na: {{title}}\nb: 'x {{title}}'\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
             &values,

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use jiff::civil::{Date, Time};
+use jiff::civil::{Date, DateTime, Time};
 use regex::Regex;
 
 const MONTHS: [&str; 12] = [
@@ -93,6 +93,37 @@ pub fn parse(text: &str) -> Option<Date> {
         _ => return None,
     };
     Date::new(year.parse().ok()?, month, day).ok()
+}
+
+/// Parses a `text` that is nothing but a date with an optional time, such as `15.03.2026` or `Sunday, March 15th 2026,
+/// 9:30 am`. `None` for any other text, and for an ambiguous date.
+pub fn parse_whole(text: &str) -> Option<DateTime> {
+    static WHOLE_DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let weekday = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?";
+        let month = r"[a-z]{3,9}\.?";
+        let day = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?";
+        let spellings = [
+            r"[0-9]{4}[-/._][0-9]{1,2}[-/._][0-9]{1,2}".to_owned(),
+            r"[0-9]{4}年[0-9]{1,2}月[0-9]{1,2}日".to_owned(),
+            r"[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{4}".to_owned(),
+            format!("{month} {day},? [0-9]{{4}}"),
+            format!("{day}[- ](?:of )?{month},?[- ][0-9]{{4}}"),
+            format!("[0-9]{{4}}[- ]{month}[- ]{day}"),
+        ];
+        let time = r"(?:,? (?:at )?|t)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?: ?[ap]m)?";
+        let pattern = format!("^(?:{weekday},? )?(?:{})(?:,? {weekday})?(?:{time})?$", spellings.join("|"));
+        Regex::new(&pattern).expect("a valid pattern")
+    });
+    const MAX_BYTES: usize = 60;
+    // Most texts have no year, so this check saves running the regex.
+    if text.len() > MAX_BYTES || !text.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit)) {
+        return None;
+    }
+    let normalized = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    if !WHOLE_DATE.is_match(&normalized) {
+        return None;
+    }
+    Some(parse(&normalized)?.to_datetime(time_in(&normalized)))
 }
 
 /// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.

@@ -287,6 +287,12 @@ fn read_section_note(call: &Call, path: NotePath) -> SectionResult {
         document = Document::without_links_or_passages(&masked, Syntax::parse(&masked));
         unmasked_text = Some(std::mem::replace(&mut text, masked));
     }
+    // Settings that do not parse must not cost the session its briefing.
+    if !document.tasks.is_empty()
+        && let Ok(settings) = call.view()?.task_settings()
+    {
+        settings.standardize_marks(&mut document.tasks);
+    }
     Ok(Some(SectionNote { path, text, unmasked_text, document }))
 }
 

@@ -172,8 +172,9 @@ fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
     // A project's sections are found without a link.
     let is_section =
         |path: &str| Section::from_file_name(file_name(path)).is_some() && view.scope_of(path).is_some();
-    let template_folder = view.template_settings().map(|settings| settings.folder).unwrap_or_default();
-    let is_template = |path: &str| !template_folder.is_empty() && is_under(path, &template_folder);
+    let templates = view.template_locations();
+    let is_template =
+        |path: &str| templates.iter().any(|location| path == location || is_under(path, location));
     let mut orphans: Vec<_> = notes.iter().filter(|note| !link_targets.contains(note.path())).collect();
     orphans.retain(|note| !is_section(note.path()) && !is_template(note.path()));
     orphans.sort_by_key(|note| link_sources.contains(note.path()));

@@ -56,10 +56,11 @@ fn to_number(value: &Value) -> Option<f64> {
 /// cannot be compared with each other, so in a mixed list only the type that comes first counts.
 fn min_or_max<'v, 'a: 'v>(name: &str, values: impl Iterator<Item = &'v Value<'a>>) -> Option<Value<'a>> {
     let better_ordering = if name == "min" { Ordering::Less } else { Ordering::Greater };
-    let comparable = values.filter(|value| matches!(value, Value::Number(_) | Value::Date(_)));
-    comparable
-        .reduce(|best, next| if compare(next, best) == Some(better_ordering) { next } else { best })
-        .cloned()
+    let comparable = values.filter_map(|value| match value {
+        Value::Date(date) => Some(Value::Date(*date)),
+        other => other.as_number().map(Value::Number),
+    });
+    comparable.reduce(|best, next| if compare(&next, &best) == Some(better_ordering) { next } else { best })
 }
 
 /// Computes the `sum`, `mean`, `median` or population `stddev` of `numbers`, as `name` says.

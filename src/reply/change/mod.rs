@@ -82,7 +82,7 @@ pub fn describe(report: &ChangeReport) -> String {
             format!("Created {path} from {template}, whose Templater code was not run.")
         }
         Summary::Created(path, Template::Missing) => {
-            format!("Created {path}. The template of daily notes was not found.")
+            format!("Created {path}. The template that Obsidian's settings name was not found.")
         }
         Summary::Appended { path, heading } => {
             format!("Updated {path} (append{}).", under_heading(heading.as_deref()))

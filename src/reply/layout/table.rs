@@ -12,6 +12,7 @@ use crate::text::lines;
 
 /// A longer value is cut, so that a row of 50 cells still fits in a reply.
 const MAX_CELL_CHARS: usize = 300;
+const MAX_TOTALS: usize = 50;
 /// The most width to which a column is padded for a terminal.
 const MAX_PADDED_WIDTH: usize = 60;
 /// A Markdown table starts with its header and the rule under it.
@@ -42,7 +43,15 @@ pub fn render(
     if table.total == 0 {
         return Reply { data, verdict: ExitVerdict::NothingFound, ..Reply::from_text(title.to_owned()) };
     }
-    let mut text = format!("{title}\n");
+    let mut text = title.to_owned();
+    for total in describe_totals(&table.totals) {
+        text += &format!("\n{total}");
+    }
+    // A query that asks for nothing but totals has no rows.
+    if table.rows.is_empty() {
+        return Reply { data, ..Reply::from_text(text) };
+    }
+    text.push('\n');
     budget.take(&text);
     let mut shown_rows = 0;
     for (index, cells) in cell_grid(table, audience).iter().enumerate() {
@@ -62,6 +71,26 @@ pub fn render(
         text += &format!("\n\n{}", notices.join("\n"));
     }
     Reply { data, ..Reply::from_text(text) }
+}
+
+/// Renders each of `totals` with its title, as in `sum(price): 12`.
+pub fn describe_totals(totals: &[(String, Cell)]) -> Vec<String> {
+    let describe =
+        |(title, value): &(String, Cell)| shorten_cell(&lines::one_line(&format!("{title}: {}", value.text)));
+    totals.iter().take(MAX_TOTALS).map(describe).collect()
+}
+
+/// A line, starting with a line break, that counts and names the notes at `paths`, whose values a condition or a total
+/// could not use. Empty if there are none.
+pub fn unjudged_notice(paths: &[String]) -> String {
+    if paths.is_empty() {
+        return String::new();
+    }
+    format!(
+        "\nCould not judge {} (invalid frontmatter, a value of another type, or an unclear date): {}",
+        counted(paths.len(), "note"),
+        lines::shorten(&lines::one_line(&paths.join(", ")), 400)
+    )
 }
 
 /// The escaped cells of each line of the Markdown table: the header, the rule under it, and then the rows.
@@ -122,7 +151,13 @@ fn as_json(table: &Table) -> Value {
         table.columns.iter().cloned().zip(row.iter().map(|cell| cell.json.clone())).collect()
     };
     let rows: Vec<_> = table.rows.iter().map(row_object).collect();
-    json!({ "total": table.total, "offset": table.skipped, "columns": table.columns, "rows": rows })
+    let mut data =
+        json!({ "total": table.total, "offset": table.skipped, "columns": table.columns, "rows": rows });
+    if !table.totals.is_empty() {
+        data["totals"] =
+            table.totals.iter().map(|(title, cell)| (title.clone(), cell.json.clone())).collect();
+    }
+    data
 }
 
 fn shorten_cell(text: &str) -> String {

@@ -41,6 +41,7 @@ const MAX_LESSON_CHARS: usize = 20_000;
 /// Caveats about the search follow the title.
 pub fn render_notes(search: &FoundNotes, budget: ReplyBudget, audience: Audience) -> Reply {
     let mut caveats = warnings::render_mistakes(&search.likely_mistakes) + &warnings::render_caveats(search);
+    caveats += &table::unjudged_notice(&search.unjudged_paths);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
     }

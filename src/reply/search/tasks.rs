@@ -9,6 +9,7 @@ use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::layout::table::{self, Continuation};
+use crate::text::lines;
 
 /// Renders the `found` tasks as a table within `budget`, under a title with their number, their order and today's date.
 pub fn render(found: &FoundTasks, budget: ReplyBudget, audience: Audience) -> Reply {
@@ -28,7 +29,12 @@ pub fn render(found: &FoundTasks, budget: ReplyBudget, audience: Audience) -> Re
         0 => format!("No matches found: no {noun} fits."),
         total => format!("{} ({order}; today is {}{fallback_notice})", counted(total, noun), clock::today()),
     };
-    let caveats = warnings::render_mistakes(&found.likely_mistakes);
+    let mut caveats = warnings::render_mistakes(&found.likely_mistakes);
+    caveats += &table::unjudged_notice(&found.unjudged_paths);
+    if let Some(filter) = &found.global_filter {
+        let filter = lines::shorten(&lines::one_line(filter), 80);
+        caveats += &format!("\nOnly lines with `{filter}` are tasks, as set in the Tasks plugin.");
+    }
     let reply =
         table::render(&(title + &caveats), &found.table, "task", Continuation::SkipCount, budget, audience);
     // A row starts with its note's path.

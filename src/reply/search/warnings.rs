@@ -27,8 +27,11 @@ fn describe_mistake(mistake: &LikelyMistake) -> String {
         }
         LikelyMistake::Types(left_type, right_type) => format!(
             "The condition sets a {left_type} against a {right_type}, which never fits. \
-             Write a number without quotes, a date as 2026-01-31, and a span as \"7d\"."
+             Write a date as 2026-01-31, and a span as \"7d\"."
         ),
+        LikelyMistake::OnlyTemplates(count) => {
+            format!("Left out: {}. Name their folder in `path` to include them.", counted(*count, "template"))
+        }
     }
 }
 

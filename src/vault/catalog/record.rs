@@ -20,6 +20,7 @@ use crate::markdown::document::tasks::ArchivedTask;
 use crate::markdown::indexed_part;
 use crate::markdown::lessons::Lesson;
 use crate::markdown::lessons::parse_lessons;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::links::{Link, LinkStyle};
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::retiring_word;
@@ -206,6 +207,18 @@ impl<'a> Entry<'a> {
     /// Whether the note has frontmatter that parses.
     pub fn has_frontmatter(self) -> bool {
         self.record.document.has_frontmatter
+    }
+
+    /// The text of the note's frontmatter, if it has frontmatter that does not parse.
+    pub fn invalid_frontmatter(self) -> Option<&'a str> {
+        let text = self.text();
+        if self.has_frontmatter() || !text.starts_with("---") {
+            return None;
+        }
+        let frontmatter = Frontmatter::parse(text);
+        frontmatter.problem.as_ref()?;
+        // Frontmatter that is never closed is taken to end with its paragraph.
+        if frontmatter.exists() { Some(&text[frontmatter.yaml]) } else { text.split("\n\n").next() }
     }
 
     /// A number that is unique among the entries of one snapshot, and cheaper to compare than the path.

@@ -118,6 +118,7 @@ impl MovePlanner<'_> {
                 "To change only the case of its name, move it to another name first.",
             ));
         }
+        self.vault.check_holds_no_periodic_notes(from.as_str())?;
         let FolderContents { mut files, staying } = FolderContents::read(self.vault, from, self.deadline)?;
         if files.is_empty() {
             return Err(Error::refused(format!("Not moved: {from} holds no files."), Hint::ListFolder));

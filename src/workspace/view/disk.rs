@@ -6,9 +6,10 @@ use std::path::Path;
 use super::View;
 use crate::config::Scope;
 use crate::error::{Error, Result};
+use crate::markdown::document::tasks::TaskSettings;
 use crate::vault::derived::{Cacheable, DerivedValues};
 use crate::vault::{
-    Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, RegisteredProject, Section,
+    Address, Freshness, Note, NotePath, PeriodicNote, Project, Purpose, RegisteredProject, Section,
     TemplateSettings,
 };
 
@@ -64,14 +65,24 @@ impl View<'_> {
         self.open.vault.locate(address, purpose)
     }
 
-    /// The daily note that `name` refers to. `None` unless `name` has a form like `daily:today`.
-    pub fn daily_note(&self, name: &str) -> Result<Option<DailyNote>> {
-        self.open.vault.daily_note(name.trim())
+    /// The daily or weekly note that `name` refers to. `None` unless `name` has a form like `daily:today`.
+    pub fn periodic_note(&self, name: &str) -> Result<Option<PeriodicNote>> {
+        self.open.vault.periodic_note(name.trim())
     }
 
     /// The settings of Obsidian's Templates plugin.
     pub fn template_settings(&self) -> Result<TemplateSettings> {
         self.open.vault.template_settings()
+    }
+
+    /// The folders and notes that the vault's settings name as templates.
+    pub fn template_locations(&self) -> Vec<String> {
+        self.open.vault.template_locations()
+    }
+
+    /// The settings of the Tasks plugin.
+    pub fn task_settings(&self) -> Result<TaskSettings> {
+        self.open.vault.task_settings()
     }
 
     /// The folders directly in `folder`, in order.
