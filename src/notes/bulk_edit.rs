@@ -1,4 +1,4 @@
-//! Applies one edit to many notes, as a single change.
+//! Applies one edit to many notes, and to the bases and canvases among them, as a single change.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +7,9 @@ use super::patch::Replacement;
 use super::path_filter;
 use super::target::NoteName;
 use crate::error::{Error, Hint, Result};
+use crate::markdown::edit::bases::may_have_base_block;
+use crate::markdown::edit::properties;
+use crate::markdown::edit::property_renaming::PropertyRename;
 use crate::markdown::edit::tag_renaming::TagRename;
 use crate::markdown::parse::links;
 use crate::markdown::parse::outline::Syntax;
@@ -14,11 +17,11 @@ use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::catalog::Entry;
-use crate::vault::links::mentions::OldName;
-use crate::vault::write::{BulkEdit, Change, RepeatableEdit, check_file_count, check_frontmatter};
-use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
+use crate::vault::links::mentions::{Mention, OldName};
+use crate::vault::write::{BulkEdit, Change, Obstacle, RepeatableEdit, check_file_count, check_frontmatter};
+use crate::vault::{Note, NotePath, Project, Purpose, has_extension, is_note_name, may_hold_links};
 use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
-use crate::workspace::summary::{BulkEditSummary, EditedNote, Summary};
+use crate::workspace::summary::{BulkEditSummary, EditedNote, Rename, Summary};
 use crate::workspace::{Call, View};
 
 /// The most find and replace text that the journal stores with each note's change.
@@ -47,6 +50,35 @@ pub fn rename_tag_edit(call: &Call, input: &str) -> Result<BulkEdit> {
     let rename = TagRename::parse(input)?;
     call.screening.check_path(&rename.new)?;
     Ok(BulkEdit::RenameTag(rename))
+}
+
+/// Builds the edit that renames a property, from `input` of the form `old -> new`.
+pub fn rename_property_edit(call: &Call, input: &str) -> Result<BulkEdit> {
+    search::check_pattern_length(input)?;
+    let rename = PropertyRename::parse(input)?;
+    call.screening.check_path(&rename.new)?;
+    Ok(BulkEdit::RenameProperty(rename))
+}
+
+/// Checks the YAML `set`, and builds the edit that sets its properties and removes the keys in `remove`.
+pub fn properties_edit(set: &str, remove: &[String]) -> Result<BulkEdit> {
+    check_content([set])?;
+    // An error in the arguments shows on an empty note, so any later one is the fault of a note.
+    properties::edit("", set, remove)?;
+    Ok(BulkEdit::EditProperties { set: set.to_owned(), remove: remove.to_vec() })
+}
+
+/// Whether the path of `name` is a folder, a glob or a list, and not one note. A note wins over a folder of its name.
+pub fn names_many_notes(call: &Call, name: NoteName) -> Result<bool> {
+    let Some(path) = name.path else { return Ok(false) };
+    let view = call.view()?;
+    let project = call.project(name.project)?;
+    let locate = |purpose| view.locate(name.address(project.as_ref()), purpose);
+    if locate(Purpose::Note).is_ok_and(|note| note.is_file()) {
+        return Ok(false);
+    }
+    let is_pattern = path.contains(['*', '?', '{', ',']) || path.starts_with('!') || path == "/";
+    Ok(is_pattern || locate(Purpose::Folder).is_ok_and(|folder| folder.is_folder()))
 }
 
 /// Applies `edit` to the notes that `within` names: a note, folders or globs, a project, or else the whole vault.
@@ -90,17 +122,41 @@ fn plan(
     if changes.is_empty() {
         return Err(no_match_error(view, edit, &summary)?);
     }
-    if let BulkEdit::RenameTag(rename) = edit {
-        summary.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
-        summary.mentions.retain(|mention| scope.allows(&mention.path));
-        let new_tag = fold_name(&rename.new);
-        summary.merges_tags = new_tag != fold_name(&rename.old)
-            && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new_tag));
-        summary.tag = Some(rename.clone());
-    } else {
-        summary.broken_links = count_newly_broken_links(view, &changes)?;
+    match edit {
+        BulkEdit::RenameTag(TagRename { old, new }) => {
+            summary.mentions = view.mentions(&OldName::of_tag(old, new), &changes)?;
+            let new_tag = fold_name(new);
+            summary.merges_tags = new_tag != fold_name(old)
+                && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new_tag));
+            summary.rename = Some(Rename::Tag(old.clone(), new.clone()));
+        }
+        BulkEdit::RenameProperty(PropertyRename { old, new }) => {
+            summary.mentions = view.mentions(&OldName::of_property(old, new), &changes)?;
+            summary.rename = Some(Rename::Property(old.clone(), new.clone()));
+        }
+        BulkEdit::Replace(_) => summary.broken_links = count_newly_broken_links(view, &changes)?,
+        BulkEdit::EditProperties { .. } => {}
     }
+    summary.mentions.retain(|mention| scope.allows(&mention.path));
+    summary.mentions.extend(bases_left_behind(view, &scope, edit)?);
     Ok((changes, summary))
+}
+
+/// The bases outside `scope` that `edit` would change, each with the first line that it would change. They may lose
+/// rows.
+fn bases_left_behind(view: &View, scope: &PathFilter, edit: &BulkEdit) -> Result<Vec<Mention>> {
+    let mut mentions = Vec::new();
+    for path in view.paths_under("")?.filter(|path| has_extension(path, "base") && !scope.allows(path)) {
+        view.deadline.check()?;
+        let Ok(Some(base)) = view.resolve_path(path).and_then(|file| view.read(&file)) else { continue };
+        let before = base.text();
+        let after = edit.apply(path, &before)?.text;
+        if after != before {
+            let (changed, _) = lines::changed_ranges(&before, &after);
+            mentions.push(Mention { path: path.to_owned(), line: lines::number_at(&before, changed.start) });
+        }
+    }
+    Ok(mentions)
 }
 
 /// Applies `edit` in memory to each note in `paths`. Returns a change for each note whose text differs afterwards, and
@@ -119,24 +175,26 @@ fn edit_notes(
     for path in paths {
         call.deadline.check()?;
         let Ok(Some(old)) = view.read_when_saved(&path) else {
-            summary.unreadable.push(path.to_string());
+            summary.skipped.push((Obstacle::Unreadable, path.to_string()));
             continue;
         };
         let prefix_with_path =
             |error: Error| Error { cause: format!("Nothing changed. {path}: {}", error.cause), ..error };
         let before = old.text();
-        let (after, match_count) = edit.apply(&before).map_err(prefix_with_path)?;
-        if after == before {
+        let edited = edit.apply(path.as_str(), &before).map_err(prefix_with_path)?;
+        summary.kept_in_links += edited.kept_in_links;
+        summary.skipped.extend(edited.obstacle.map(|obstacle| (obstacle, path.to_string())));
+        if edited.text == before {
             continue;
         }
         if old.editable_text(&path).is_err() {
-            summary.unreadable.push(path.to_string());
+            summary.skipped.push((Obstacle::Unreadable, path.to_string()));
             continue;
         }
-        let after = call.screening.screen_note(&before, after)?;
+        let after = call.screening.screen_note(&before, edited.text)?;
         check_frontmatter(&before, &after).map_err(prefix_with_path)?;
         let sample = first_changed_line(&before, &after);
-        summary.notes.push(EditedNote { path: path.clone(), change_count: match_count, sample });
+        summary.notes.push(EditedNote { path: path.clone(), change_count: edited.change_count, sample });
         total_bytes += after.len().max(before.len());
         check_file_count(summary.notes.len())?;
         if total_bytes > MAX_TOTAL_BYTES {
@@ -152,11 +210,15 @@ fn edit_notes(
 }
 
 /// Whether the journal may store `edit` so that the edit can be repeated. The journal keeps a copy for each note, so
-/// the edit must be small. Its `find` texts must not contain a secret, which the edit may be meant to remove.
+/// the edit must be small. It must not contain a secret, which it may be meant to remove.
 fn may_be_journaled(edit: &BulkEdit) -> bool {
-    let BulkEdit::Replace(pairs) = edit else { return true };
-    let bytes: usize = pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum();
-    bytes <= MAX_JOURNALED_BYTES && pairs.iter().all(|(find, _)| secrets::find(find).is_empty())
+    let texts: Vec<_> = match edit {
+        BulkEdit::Replace(pairs) => pairs.iter().flat_map(|(find, replace)| [find, replace]).collect(),
+        BulkEdit::EditProperties { set, remove } => remove.iter().chain([set]).collect(),
+        BulkEdit::RenameTag(_) | BulkEdit::RenameProperty(_) => Vec::new(),
+    };
+    let bytes: usize = texts.iter().map(|text| text.len()).sum();
+    bytes <= MAX_JOURNALED_BYTES && texts.iter().all(|text| secrets::find(text).is_empty())
 }
 
 /// How many more broken links the changed notes have after `changes` than before, summed over the notes that gain some.
@@ -199,11 +261,13 @@ fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Re
     }
 }
 
-/// The non-private notes in `scope` that `edit` might change. A note is left out if its catalog entry shows that the
+/// The non-private files in `scope` that `edit` might change. A note is left out if its catalog entry shows that the
 /// edit cannot match.
 fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit) -> Result<Vec<NotePath>> {
+    let is_edited_kind =
+        if matches!(edit, BulkEdit::EditProperties { .. }) { is_note_name } else { may_hold_links };
     let mut candidates = Vec::new();
-    for path in view.paths_under("")?.filter(|path| is_note_name(path) && scope.allows(path)) {
+    for path in view.paths_under("")?.filter(|path| is_edited_kind(path) && scope.allows(path)) {
         call.deadline.check()?;
         // An empty entry proves nothing, since a note is briefly empty while an editor saves it.
         if let Some(note) = view.note(path)?
@@ -220,11 +284,17 @@ fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit
             candidates.push(resolved);
         }
     }
+    // Notes come first, since a commit is identified by its first file.
+    candidates.sort_by_key(|path| !is_note_name(path.as_str()));
     Ok(candidates)
 }
 
 /// Whether `edit` might change `note`, judging by its catalog entry alone.
 fn may_affect(edit: &BulkEdit, note: Entry) -> bool {
+    // The catalog does not list every tag and property that such a note names.
+    let has_hidden_names = || {
+        note.is_partly_parsed() || note.invalid_frontmatter().is_some() || may_have_base_block(note.text())
+    };
     match edit {
         BulkEdit::Replace(pairs) => pairs.iter().any(|(find, _)| {
             // Only the first line is compared, since the note's line endings may differ from those of `find`.
@@ -232,9 +302,13 @@ fn may_affect(edit: &BulkEdit, note: Entry) -> bool {
             note.text().contains(first_line)
         }),
         BulkEdit::RenameTag(rename) => {
-            // The catalog may not have all the tags of a note that was only partly parsed.
-            note.is_partly_parsed() || note.tags().any(|tag| rename.renamed(tag).is_some())
+            has_hidden_names() || note.tags().any(|tag| rename.renamed(tag).is_some())
         }
+        BulkEdit::RenameProperty(rename) => {
+            has_hidden_names()
+                || note.properties().iter().chain(note.fields()).any(|property| rename.is_old(&property.key))
+        }
+        BulkEdit::EditProperties { .. } => true,
     }
 }
 
@@ -250,28 +324,45 @@ fn first_changed_line(before: &str, after: &str) -> String {
     lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), MAX_SAMPLE_CHARS)
 }
 
-/// Builds the error for an `edit` that changes no note. It suggests similar tags for a rename, and lists the notes that
+/// Builds the error for an `edit` that changes no note. It suggests similar names for a rename, and lists the notes that
 /// cannot be edited.
 fn no_match_error(view: &View, edit: &BulkEdit, summary: &BulkEditSummary) -> Result<Error> {
     let (mut cause, hint) = match edit {
+        BulkEdit::Replace(_) if summary.kept_in_links > 0 => (
+            format!("Nothing changed: all {} matches are in link targets.", summary.kept_in_links),
+            "Move a note to rename it with its links. To change a link or an address, include `[[` or `://` in `find`."
+                .to_owned(),
+        ),
+        BulkEdit::EditProperties { .. } => {
+            ("Nothing changed: the notes there have those properties already.".to_owned(), String::new())
+        }
+        BulkEdit::RenameProperty(PropertyRename { old, .. }) => {
+            let keys = view.notes_under("")?.flat_map(|note| note.properties()).map(|property| property.key.as_str());
+            let hint = suggest("Properties", old, keys.collect());
+            (format!("Nothing changed: no note here has a property '{}' to rename.", lines::one_line(old)), hint)
+        }
         BulkEdit::Replace(_) => (
             "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned(),
             "With replace_all it must match exactly, in case and spacing.".to_owned(),
         ),
         BulkEdit::RenameTag(TagRename { old, .. }) => {
-            let tags: BTreeSet<_> = view.notes_under("")?.flat_map(|note| note.tags()).collect();
-            let similar_tags = nearest(&fold_name(old), tags.into_iter(), |tag| tag, 3);
-            let hint = if similar_tags.is_empty() {
-                String::new()
-            } else {
-                format!("Tags in the vault: {}.", similar_tags.join(", "))
-            };
+            let hint = suggest("Tags", &fold_name(old), view.notes_under("")?.flat_map(|note| note.tags()).collect());
             (format!("Nothing changed: no note here has a tag '{}' to rename.", lines::one_line(old)), hint)
         }
     };
-    if !summary.unreadable.is_empty() {
-        cause +=
-            &format!(" These cannot be edited: {}.", lines::shorten(&summary.unreadable.join(", "), 500));
+    if !summary.skipped.is_empty() {
+        let paths: Vec<_> = summary.skipped.iter().map(|(_, path)| path.as_str()).collect();
+        cause += &format!(" These cannot be edited: {}.", lines::shorten(&paths.join(", "), 500));
     }
     Ok(Error::refused(cause, hint))
+}
+
+/// A sentence with the `known` names that are nearest to `name`, which starts with `kind`. Empty if none is near.
+fn suggest(kind: &str, name: &str, known: BTreeSet<&str>) -> String {
+    let similar_names = nearest(name, known.into_iter(), |known_name| known_name, 3);
+    if similar_names.is_empty() {
+        String::new()
+    } else {
+        format!("{kind} in the vault: {}.", similar_names.join(", "))
+    }
 }

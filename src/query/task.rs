@@ -4,9 +4,9 @@ use jiff::civil::Date;
 
 use super::properties;
 use super::value::Value;
-use crate::markdown::document::property_values::fields_in;
 use crate::markdown::document::task_marks;
 use crate::markdown::document::tasks::{ArchivedTask, TaskSettings, TaskState};
+use crate::markdown::parse::inline_fields::fields_in;
 use crate::markdown::parse::tags;
 use crate::vault::catalog::Entry;
 

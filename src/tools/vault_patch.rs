@@ -1,4 +1,4 @@
-//! `vault_patch`: replaces text, edits properties, or renames a tag.
+//! `vault_patch`: replaces text, edits properties, or renames a tag or a property.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,11 +30,13 @@ pub struct Arguments {
     replace: Option<String>,
     /// Several edits, applied in order.
     patches: Vec<Replacement>,
-    /// Replace every exact match, in all notes under `path` (note, folder or glob), else `project`, else the vault.
+    /// Replace every exact match outside link targets, in all notes under `path` (note, folder or glob), else `project`, else the vault.
     replace_all: bool,
-    /// "old -> new", with its children, in the same notes.
+    /// "old -> new", with its children, in the same notes and bases.
     rename_tag: Option<String>,
-    /// YAML, such as "status: done". Other properties stay as they are.
+    /// "old -> new", likewise.
+    rename_property: Option<String>,
+    /// YAML, such as "status: done". Others stay. `path` may be a folder or glob.
     set_properties: Option<String>,
     remove_properties: Vec<String>,
     /// Only show what would change.
@@ -48,7 +50,7 @@ pub struct Arguments {
 impl ToolArguments for Arguments {
     const TOOL: &str = "vault_patch";
 
-    /// Patches one note, or many with `replace_all` or `rename_tag`. A dry run returns a preview instead.
+    /// Patches one note, or many with `replace_all`, a rename or a folder's properties. A dry run returns a preview instead.
     fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
         let replacements = self.take_replacements()?;
         let edits = Patch {
@@ -56,10 +58,14 @@ impl ToolArguments for Arguments {
             set_properties: self.set_properties.as_deref(),
             remove_properties: &self.remove_properties,
         };
-        if replacements.is_empty() && !edits.edits_properties() && self.rename_tag.is_none() {
+        if replacements.is_empty()
+            && !edits.edits_properties()
+            && self.rename_tag.is_none()
+            && self.rename_property.is_none()
+        {
             return Err(Error::refused(
                 "Nothing to patch.",
-                "Pass `find` and `replace`, `patches`, `set_properties`, `remove_properties` or `rename_tag`.",
+                "Pass `find` and `replace`, `patches`, `set_properties`, `remove_properties`, `rename_tag` or `rename_property`.",
             ));
         }
         let name = NoteName {
@@ -68,7 +74,7 @@ impl ToolArguments for Arguments {
             path: self.path.as_deref(),
         };
         let commit = CommitMode::from_argument(self.commit);
-        match self.to_bulk_edit(call, &edits)? {
+        match self.to_bulk_edit(call, name, &edits)? {
             Some(edit) if self.dry_run => bulk_edit::preview(call, name, &edit).map(Outcome::BulkEditPreview),
             Some(edit) => bulk_edit::apply(call, name, &edit, commit).map(Outcome::Changed),
             None if self.dry_run => {
@@ -85,19 +91,30 @@ impl Arguments {
         Self { path: Some(path.to_owned()), set_properties: Some(yaml.to_owned()), ..Self::default() }
     }
 
-    /// The edit to many notes that `rename_tag` or `replace_all` asks for; `None` if the call patches a single note.
-    fn to_bulk_edit(&self, call: &Call, edits: &Patch) -> Result<Option<BulkEdit>> {
+    /// The edit to many notes that the arguments ask for; `None` if the call patches a single note.
+    fn to_bulk_edit(&self, call: &Call, name: NoteName, edits: &Patch) -> Result<Option<BulkEdit>> {
         let combination_error = |name: &str| {
             Error::refused(
                 format!("`{name}` does not go with other edits, so nothing changed."),
                 "Send them in two calls.",
             )
         };
+        let has_edits = edits.edits_properties() || !edits.replacements.is_empty();
+        if let Some(rename) = &self.rename_property {
+            if has_edits || self.rename_tag.is_some() {
+                return Err(combination_error("rename_property"));
+            }
+            return bulk_edit::rename_property_edit(call, rename).map(Some);
+        }
         if let Some(rename) = &self.rename_tag {
-            if edits.edits_properties() || !edits.replacements.is_empty() {
+            if has_edits {
                 return Err(combination_error("rename_tag"));
             }
             return bulk_edit::rename_tag_edit(call, rename).map(Some);
+        }
+        if edits.replacements.is_empty() && bulk_edit::names_many_notes(call, name)? {
+            let set = edits.set_properties.unwrap_or_default();
+            return bulk_edit::properties_edit(set, edits.remove_properties).map(Some);
         }
         if !self.replace_all {
             return Ok(None);

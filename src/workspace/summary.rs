@@ -3,13 +3,12 @@
 use super::screening::ScreeningReport;
 use crate::error::SkippedFiles;
 use crate::git::{Action, Author, ChangeIds, NoteChange, Subject, TITLE_SEPARATOR};
-use crate::markdown::edit::tag_renaming::TagRename;
 use crate::markdown::lessons::rule::Rule;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::history::RevertTarget;
 use crate::vault::links::mentions::Mention;
-use crate::vault::write::MoveSummary;
+use crate::vault::write::{MoveSummary, Obstacle};
 use crate::worker::Bill;
 
 /// The length to which a change's title is shortened.
@@ -82,16 +81,24 @@ pub enum Summary {
 pub struct BulkEditSummary {
     /// The notes that the edit changes.
     pub notes: Vec<EditedNote>,
-    /// The notes that the edit may apply to, but that are too large, not UTF-8 or not readable.
-    pub unreadable: Vec<String>,
-    /// Set if the edit renames a tag.
-    pub tag: Option<TagRename>,
-    /// The files that contain the tag's old name where it is not a tag, as in a query.
+    /// The files that the edit should change and cannot, each with the reason.
+    pub skipped: Vec<(Obstacle, String)>,
+    /// Set if the edit renames a tag or a property.
+    pub rename: Option<Rename>,
+    /// The files that contain the old name where it cannot be renamed, as in a query.
     pub mentions: Vec<Mention>,
+    /// How many matches stay because they are in a link's target.
+    pub kept_in_links: usize,
     /// How many working links the edit breaks.
     pub broken_links: usize,
     /// Whether some note has the new tag already.
     pub merges_tags: bool,
+}
+
+/// A name that a bulk edit changes, as the old and the new name.
+pub enum Rename {
+    Tag(String, String),
+    Property(String, String),
 }
 
 /// A note that a bulk edit changes.
@@ -285,7 +292,7 @@ impl Summary {
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedHeading { path, .. } => Subject::Patch(path.as_str()),
-            Self::BulkEdited(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
+            Self::BulkEdited(BulkEditSummary { rename: Some(Rename::Tag(old, new)), .. }) => {
                 Subject::RenameTag { old, new }
             }
             Self::BulkEdited(bulk_edit) => match bulk_edit.notes.as_slice() {
@@ -348,8 +355,11 @@ impl Summary {
                 lines::shorten(&titles.join(TITLE_SEPARATOR), MAX_TITLE_LENGTH)
             }
             Self::Reverted(revert) => revert.target.to_string(),
-            Self::BulkEdited(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
+            Self::BulkEdited(BulkEditSummary { rename: Some(Rename::Tag(old, new)), .. }) => {
                 lines::shorten(&format!("#{old} → #{new}"), MAX_TITLE_LENGTH)
+            }
+            Self::BulkEdited(BulkEditSummary { rename: Some(Rename::Property(old, new)), .. }) => {
+                lines::shorten(&lines::one_line(&format!("{old} → {new}")), MAX_TITLE_LENGTH)
             }
             Self::Retracted { title, .. } => lines::shorten(title, MAX_TITLE_LENGTH),
             _ => String::new(),

@@ -125,7 +125,7 @@ fn a_patch_of_one_note_is_previewed_as_a_diff() {
 fn a_tag_is_renamed_with_its_children_and_what_still_names_it_is_listed() {
     let sandbox = Sandbox::new(
         "//- a.md\n---\ntags: [wip]\n---\n#wip/draft #wiper\n//- b.md\n#WIP\n//- c.md\n#wiper\n\
-         //- d.base\nfilters: file.hasTag(\"wip\")\n",
+         //- d.md\n```dataview\nLIST FROM #wip\n```\n",
     );
     let mut client = sandbox.serve();
     assert_has(&client.refused("vault_patch", json!({ "rename_tag": "wipe -> x" })), &["no note", "wiper"]);
@@ -135,7 +135,7 @@ fn a_tag_is_renamed_with_its_children_and_what_still_names_it_is_listed() {
     );
     assert_has(&client.refused("vault_patch", json!({ "rename_tag": "wip" })), &["old -> new"]);
     let reply = client.ok("vault_patch", json!({ "rename_tag": "wip -> doing" }));
-    assert_has(&reply, &["3 places in 2 notes: a.md, b.md\n", "of 1 file: d.base:1\n"]);
+    assert_has(&reply, &["3 places in 2 notes: a.md, b.md\n", "of 1 file: d.md:2\n"]);
     assert_eq!(sandbox.committed("a.md"), "---\ntags: [doing]\n---\n#doing/draft #wiper\n");
     assert_eq!(sandbox.git("log -1 --format=%s"), "vault: rename the tag wip → doing\n");
     client.ok("vault_write", json!({ "operation": "revert", "revision": "HEAD" }));
@@ -146,6 +146,144 @@ fn a_tag_is_renamed_with_its_children_and_what_still_names_it_is_listed() {
 fn links_that_would_break_and_tags_that_would_merge_are_told() {
     let sandbox = Sandbox::new("//- Acme.md\n#a #b\n//- n.md\n[[Acme]] [[Acme Ltd]]\n");
     let mut client = sandbox.serve();
-    assert_has(&client.ok("vault_patch", replacing(json!({ "dry_run": true }))), &["this breaks 1 link."]);
+    assert_has(
+        &client
+            .ok("vault_patch", replacing(json!({ "find": "Acme]]", "replace": "Apex]]", "dry_run": true }))),
+        &["this breaks 1 link."],
+    );
     assert_has(&client.ok("vault_patch", json!({ "rename_tag": "a -> B" })), &["the two become one"]);
+}
+
+const LIBRARY: &str = r##"//- Shelf/Dune.md
+---
+tags: [book/space]
+rating: 9
+shop: Acme
+---
+My rating of [[Acme contract|Acme]] at https://example.com/Acme stands.
+//- Shelf/Emma.md
+A #book with no properties.
+//- Shelf/Both.md
+---
+rating: 1
+score: 2
+---
+//- Forms/Book.md
+---
+title: <% "Book: " + tp.file.title %>
+rating:
+tags:
+  - book
+---
+//- Acme contract.md
+```base
+filters: tags.contains("#book") && rating && shop != "Acme"
+```
+```dataview
+TABLE rating
+```
+//- Books.base
+filters:
+  and:
+    - file.hasTag("book", "film") # Kept.
+    - 'note.rating > 7 && shop == "Acme" && !file.hasLink("Acme")'
+formulas:
+  label: if(file.hasTag("book"), "book", "rating")
+properties:
+  note.rating: { displayName: rating }
+views:
+  - name: rating
+    order: [file.name, rating]
+    sort:
+      - property: rating
+    summaries: { rating: Sum }
+//- Map.canvas
+{"nodes":[{"id":"a","type":"text","text":"#book from Acme"},{"id":"b","type":"file","file":"Acme contract.md"}]}
+"##;
+
+/// Makes the bulk edit with `arguments` in the library, and checks that the base keeps its row and that a revert restores
+/// every byte. `check` gets the sandbox and the reply in between.
+fn edit_library(arguments: Value, check: impl Fn(&Sandbox, &str)) {
+    let sandbox = Sandbox::new(LIBRARY);
+    let mut client = sandbox.serve();
+    let reply = client.ok("vault_patch", arguments);
+    let base = client.ok("vault_query", json!({ "path": "Books.base", "view": "rows" }));
+    assert_has(&base, &["1 row", "| Shelf/Dune.md | Dune | 9 |"]);
+    assert!(sandbox.is_clean());
+    check(&sandbox, &reply);
+    client.ok("vault_write", json!({ "operation": "revert", "revision": "HEAD" }));
+    assert_eq!(sandbox.git("diff HEAD~2 --stat"), "");
+}
+
+#[test]
+fn a_renamed_tag_is_renamed_in_bases_and_canvases_and_a_template_is_named() {
+    edit_library(json!({ "rename_tag": "book -> reading" }), |sandbox, reply| {
+        assert_has(reply, &["patch it as text: Forms/Book.md"]);
+        let base = sandbox.text("Books.base");
+        assert_has(
+            &base,
+            &[r#"hasTag("reading", "film") # Kept."#, r#"if(file.hasTag("reading"), "book", "rating")"#],
+        );
+        assert_has(&sandbox.text("Acme contract.md"), &[r##"tags.contains("#reading")"##]);
+        assert_has(&sandbox.text("Map.canvas"), &["#reading from Acme"]);
+    });
+}
+
+#[test]
+fn a_renamed_property_is_renamed_in_bases_and_what_keeps_it_is_named() {
+    edit_library(json!({ "rename_property": "rating -> score" }), |sandbox, reply| {
+        assert_has(
+            reply,
+            &["as text: Forms/Book.md", "both properties: Shelf/Both.md", "Acme contract.md:5"],
+        );
+        assert_has(&sandbox.text("Shelf/Dune.md"), &["\nscore: 9\n", "My rating of"]);
+        let base = sandbox.text("Books.base");
+        let kept = [r#""book", "rating")"#, "name: rating\n"];
+        assert_has(&base, &kept);
+        assert_has(&base, &["note.score: { displayName: rating }", "property: score", "{ score: Sum }"]);
+    });
+    edit_library(json!({ "rename_property": "rating -> my score" }), |sandbox, _| {
+        assert_has(&sandbox.text("Acme contract.md"), &[r#"&& note["my score"] &&"#]);
+    });
+}
+
+#[test]
+fn a_replacement_leaves_link_targets_and_follows_values_into_bases() {
+    edit_library(replacing(json!({})), |sandbox, reply| {
+        assert_has(reply, &["Left in link targets: 2 matches."]);
+        assert_has(
+            &sandbox.text("Shelf/Dune.md"),
+            &["[[Acme contract|Initech]] at https://example.com/Acme "],
+        );
+        assert_has(&sandbox.text("Books.base"), &[r#"shop == "Initech" && !file.hasLink("Acme")"#]);
+        assert_has(&sandbox.text("Map.canvas"), &["from Initech", r#""file":"Acme contract.md""#]);
+    });
+    edit_library(
+        replacing(json!({ "find": "https://example.com", "replace": "https://example.org" })),
+        |sandbox, _| {
+            assert_has(&sandbox.text("Shelf/Dune.md"), &["https://example.org/Acme"]);
+        },
+    );
+}
+
+#[test]
+fn a_base_outside_the_path_is_named_if_it_keeps_the_old_name() {
+    let sandbox = Sandbox::new(LIBRARY);
+    let reply =
+        sandbox.serve().ok("vault_patch", json!({ "rename_property": "shop -> seller", "path": "Shelf" }));
+    assert_has(&reply, &["Changed 1 place in 1 note", "Books.base:4"]);
+}
+
+#[test]
+fn properties_are_set_and_removed_in_a_folder_or_a_glob() {
+    let arguments = json!({ "path": "Shelf/*.md, Forms", "set_properties": "owned: true", "remove_properties": ["score"] });
+    edit_library(arguments, |sandbox, reply| {
+        assert_has(reply, &["3 notes", "as text: Forms/Book.md"]);
+        assert_eq!(sandbox.text("Shelf/Both.md"), "---\nrating: 1\nowned: true\n---\n");
+        assert_has(&sandbox.text("Shelf/Emma.md"), &["---\nowned: true\n---\nA #book"]);
+    });
+    let sandbox = Sandbox::new(LIBRARY);
+    let refusal =
+        sandbox.serve().refused("vault_patch", json!({ "path": "Shelf", "set_properties": "a: [" }));
+    assert_has(&refusal, &["`set_properties` is not valid YAML"]);
 }

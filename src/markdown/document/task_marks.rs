@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::property_values::fields_in;
+use crate::markdown::parse::inline_fields::fields_in;
 
 /// The names of the priorities, lowest first. A priority's rank is its index here.
 pub const PRIORITIES: [&str; 6] = ["lowest", "low", "normal", "medium", "high", "highest"];

@@ -60,7 +60,7 @@ pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
 
 /// The non-overlapping exact matches of `find` in `text`. `find` is tried with the text's line endings first, and else
 /// as it was typed.
-fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
+pub(super) fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
     let find_with_note_endings = lines::with_ending(find, lines::dominant_ending(text));
     let needle = if text.contains(&find_with_note_endings) { &find_with_note_endings } else { find };
     let ranges = memchr::memmem::find_iter(text.as_bytes(), needle).map(|start| start..start + needle.len());
@@ -70,26 +70,6 @@ fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
 /// Whether either end of `range` lies between the CR and the LF of a line ending.
 fn splits_crlf(text: &str, range: &Range<usize>) -> bool {
     lines::splits_ending(text, range.start) || lines::splits_ending(text, range.end)
-}
-
-/// Replaces every exact match of `find` in `text`. Returns the new text and the number of matches, or `None` if the new
-/// text would exceed `max_bytes`.
-pub fn apply_everywhere(
-    text: &str,
-    find: &str,
-    replacement: &str,
-    max_bytes: usize,
-) -> Option<(String, usize)> {
-    let replacement = lines::with_ending(replacement, lines::dominant_ending(text));
-    let matches = all_matches(text, find);
-    let count = matches.len();
-    let removed_bytes: usize = matches.iter().map(Range::len).sum();
-    let new_length = (text.len() - removed_bytes).saturating_add(count.saturating_mul(replacement.len()));
-    if new_length > max_bytes {
-        return None;
-    }
-    let edits = matches.into_iter().map(|range| (range, replacement.as_str())).collect();
-    Some((lines::splice_all(text, edits), count))
 }
 
 /// The offset of each match of `needle` in `haystack` from the offset `from` on, overlapping matches included.

@@ -1,10 +1,13 @@
-//! Renames a tag, and the tags nested under it, throughout one note.
+//! Renames a tag, and the tags nested under it, throughout one note or base.
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::bases::edit_literals;
 use super::properties::scalar;
 use crate::error::{Error, Result};
 use crate::markdown::parse::outline::Syntax;
@@ -24,14 +27,28 @@ pub struct TagRename {
     pub new: String,
 }
 
+/// Matches the source before a string literal that an expression compares with tags.
+static BEFORE_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    let function = r"\b(?:hasTag|taggedWith)\([^()]*";
+    let tags = r#"\btags["'\])]*"#;
+    let search = r"(?:\.(?:contains\w*|includes)\(|,)[^()]*";
+    let comparison = r"(?:\.filter\(\s*value(?:\.\w+\()?)?\s*(?:[!=]?=+)?\s*\[?";
+    Regex::new(&format!("(?:{function}|{tags}(?:{search}|{comparison}))$")).expect("a valid pattern")
+});
+
+/// The two names of `old -> new`, trimmed. `None` if the arrow or a name is missing.
+pub(super) fn split_at_arrow(typed: &str) -> Option<(&str, &str)> {
+    let (old, new) = ["->", "→", "=>"].iter().find_map(|arrow| typed.split_once(arrow))?;
+    if old.trim().is_empty() || new.trim().is_empty() { None } else { Some((old.trim(), new.trim())) }
+}
+
 impl TagRename {
     /// Parses `old -> new`. Fails if a name is missing or the new one is no valid tag.
     pub fn parse(typed: &str) -> Result<Self> {
         let malformed = || Error::refused("`rename_tag` needs two tags.", "Write it as \"old -> new\".");
-        let (old, new) =
-            ["->", "→", "=>"].iter().find_map(|arrow| typed.split_once(arrow)).ok_or_else(malformed)?;
-        let old = old.trim().trim_start_matches('#').to_owned();
-        let new = new.trim().trim_start_matches('#').to_owned();
+        let (old, new) = split_at_arrow(typed).ok_or_else(malformed)?;
+        let old = old.trim_start_matches('#').to_owned();
+        let new = new.trim_start_matches('#').to_owned();
         if old.is_empty() || new.is_empty() {
             return Err(malformed());
         }
@@ -68,6 +85,16 @@ impl TagRename {
         ranges_in_body(text, frontmatter.body_start, &outline, |name| edits.extend(self.edit(text, name)));
         let count = edits.len();
         (lines::splice_all(text, edits), count)
+    }
+
+    /// Renames the tag in the string literals of a base's `expression` that are compared with tags.
+    pub fn apply_in_expression(&self, expression: &str) -> String {
+        edit_literals(expression, |before, literal| {
+            let name = literal.trim_start_matches('#');
+            let new_name = self.renamed(name)?;
+            let hash = &literal[..literal.len() - name.len()];
+            if BEFORE_TAG.is_match(before) { Some(format!("{hash}{new_name}")) } else { None }
+        })
     }
 
     /// The edit that renames the tag name at `range` of `text`, or `None` if that name does not change.

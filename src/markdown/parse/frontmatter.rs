@@ -50,6 +50,17 @@ impl Frontmatter {
         }
     }
 
+    /// The frontmatter of the note `text`, if it has some that does not parse. Frontmatter that is never closed is taken
+    /// to end with its paragraph.
+    pub fn invalid_text(text: &str) -> Option<&str> {
+        if !text.starts_with("---") {
+            return None;
+        }
+        let frontmatter = Self::parse(text);
+        frontmatter.problem.as_ref()?;
+        if frontmatter.exists() { Some(&text[frontmatter.yaml]) } else { text.split("\n\n").next() }
+    }
+
     /// Whether the note has a frontmatter block, valid or not.
     pub fn exists(&self) -> bool {
         self.body_start > 0

@@ -9,6 +9,7 @@ pub mod dates;
 pub mod embeds;
 pub mod frontmatter;
 pub mod headings;
+pub mod inline_fields;
 pub mod links;
 pub mod outline;
 pub mod status_words;

@@ -1,8 +1,12 @@
 //! Renders the result or the preview of a bulk edit.
 
+use std::collections::BTreeMap;
+
 use super::moved::render_mentions;
 use crate::reply::layout::page::{counted, rows_within};
 use crate::text::lines;
+use crate::vault::is_note_name;
+use crate::vault::write::Obstacle;
 use crate::workspace::summary::{BulkEditSummary, EditedNote};
 
 /// Renders an applied bulk edit: how much it changed, the paths of the notes, and any warnings.
@@ -35,17 +39,37 @@ fn describe_extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     format!(
         "{} in {}",
         counted(notes.iter().map(|note| note.change_count).sum(), "place"),
-        counted(notes.len(), "note")
+        counted(
+            notes.len(),
+            if notes.iter().all(|note| is_note_name(note.path.as_str())) { "note" } else { "file" }
+        )
     )
 }
 
-/// Renders the warnings about a bulk edit: unreadable notes, broken links, merged tags, and remaining mentions of the
+/// Renders the warnings about a bulk edit: skipped files, kept and broken links, merged tags, and remaining mentions of the
 /// old name. Each starts with a line break.
 fn render_warnings(summary: &BulkEditSummary) -> String {
     let mut text = String::new();
-    if !summary.unreadable.is_empty() {
-        let paths = lines::shorten(&summary.unreadable.join(", "), 500);
-        text += &format!("\nLeft out, since they are too large, not UTF-8 or not readable: {paths}");
+    let mut paths_by_obstacle = BTreeMap::<_, Vec<&str>>::new();
+    for (obstacle, path) in &summary.skipped {
+        paths_by_obstacle.entry(obstacle).or_default().push(path);
+    }
+    for (obstacle, paths) in paths_by_obstacle {
+        let explanation = match obstacle {
+            Obstacle::Unreadable => "Left out, since they are too large, not UTF-8 or not readable",
+            Obstacle::InvalidFrontmatter => {
+                "The frontmatter of these is not valid YAML and is unchanged, so patch it as text"
+            }
+            Obstacle::HasBothNames => "Left out, since they have both properties",
+            Obstacle::EntangledProperties => {
+                "Left out, since other properties would change too (YAML anchors or flow style)"
+            }
+        };
+        text += &format!("\n{explanation}: {}", lines::shorten(&paths.join(", "), 500));
+    }
+    if summary.kept_in_links > 0 {
+        let matches = counted(summary.kept_in_links, "match");
+        text += &format!("\nLeft in link targets: {matches}. To rename a note with its links, move it.");
     }
     if summary.broken_links > 0 {
         let links = counted(summary.broken_links, "link");

@@ -211,14 +211,7 @@ impl<'a> Entry<'a> {
 
     /// The text of the note's frontmatter, if it has frontmatter that does not parse.
     pub fn invalid_frontmatter(self) -> Option<&'a str> {
-        let text = self.text();
-        if self.has_frontmatter() || !text.starts_with("---") {
-            return None;
-        }
-        let frontmatter = Frontmatter::parse(text);
-        frontmatter.problem.as_ref()?;
-        // Frontmatter that is never closed is taken to end with its paragraph.
-        if frontmatter.exists() { Some(&text[frontmatter.yaml]) } else { text.split("\n\n").next() }
+        if self.has_frontmatter() { None } else { Frontmatter::invalid_text(self.text()) }
     }
 
     /// A number that is unique among the entries of one snapshot, and cheaper to compare than the path.

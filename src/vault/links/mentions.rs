@@ -1,6 +1,7 @@
 //! Finds an old name where link rewriting does not reach: in queries, scripts, HTML, plain properties and settings.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::relink::without_extension;
 use crate::deadline::Deadline;
@@ -27,6 +28,8 @@ pub struct OldName {
     distinctive: Vec<String>,
     /// Spellings that may be ordinary words, and count only in quotes or similar delimiters.
     delimited: Vec<String>,
+    /// A spelling that counts as a word of its own in a Dataview query.
+    in_queries: Option<String>,
     /// The new name, which may begin with the old one.
     new: String,
 }
@@ -37,6 +40,7 @@ impl OldName {
         Self {
             distinctive: vec![format!("{from}/")],
             delimited: vec![from.to_owned()],
+            in_queries: None,
             new: format!("{to}/"),
         }
     }
@@ -44,7 +48,8 @@ impl OldName {
     /// The old spellings of a file that moves from `from` to `to`. Its bare name still resolves, and so is included
     /// only if it changes too.
     pub fn of_file(from: &str, to: &str) -> Self {
-        let mut name = Self { distinctive: Vec::new(), delimited: Vec::new(), new: to.to_owned() };
+        let mut name =
+            Self { distinctive: Vec::new(), delimited: Vec::new(), in_queries: None, new: to.to_owned() };
         if from.contains('/') {
             name.distinctive.push(from.to_owned());
             name.delimited.push(without_extension(from).to_owned());
@@ -61,7 +66,18 @@ impl OldName {
         Self {
             distinctive: vec![format!("#{old}"), format!("#{old}/")],
             delimited: vec![old.to_owned()],
+            in_queries: None,
             new: format!("#{new}"),
+        }
+    }
+
+    /// The old spellings of a property that is renamed from `old` to `new`.
+    pub fn of_property(old: &str, new: &str) -> Self {
+        Self {
+            distinctive: Vec::new(),
+            delimited: vec![old.to_owned()],
+            in_queries: Some(old.to_owned()),
+            new: new.to_owned(),
         }
     }
 
@@ -76,6 +92,13 @@ impl OldName {
         }
         for spelling in &self.delimited {
             offsets.extend(self.occurrences(text, spelling, is_delimited));
+        }
+        if let Some(word) = &self.in_queries {
+            let queries = dataview_blocks(text);
+            let words = self.occurrences(text, word, |before, after| is_whole_name(before, word, after));
+            offsets.extend(
+                words.into_iter().filter(|offset| queries.iter().any(|query| query.contains(offset))),
+            );
         }
         if !offsets.is_empty() && is_note_name(path) {
             remove_offsets_in_links(&mut offsets, text);
@@ -103,6 +126,13 @@ impl OldName {
         }
         offsets
     }
+}
+
+/// The ranges of the `dataview` and `dataviewjs` code blocks in the note `text`.
+fn dataview_blocks(text: &str) -> Vec<Range<usize>> {
+    let block_from =
+        |start: usize| start..text[start..].find("```").map_or(text.len(), |length| start + length);
+    text.match_indices("```dataview").map(|(start, fence)| block_from(start + fence.len())).collect()
 }
 
 /// Removes the `offsets` that lie inside a link of the note `text`.

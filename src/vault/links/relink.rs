@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::LinkNames;
 use crate::attachments::canvas_references::rewrite_canvas_references;
+use crate::markdown::edit::bases::may_have_base_block;
 use crate::markdown::edit::references::{
     Reference, RewriteReference, rewrite_base_references, rewrite_note_references,
 };
@@ -86,7 +87,7 @@ impl<'a> Relinker<'a> {
             note.text().is_empty()
                 || note.is_partly_parsed()
                 || note.link_targets().any(has_moved_name)
-                || ["```base", "~~~base"].iter().any(|fence| note.text().contains(fence))
+                || may_have_base_block(note.text())
         });
         notes.map(|note| note.path()).collect()
     }

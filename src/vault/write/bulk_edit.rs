@@ -1,11 +1,16 @@
-//! A bulk edit: one edit that is made wherever it matches, in any number of notes.
+//! A bulk edit: one edit that is made wherever it matches, in any number of notes, bases and canvases.
 
 use serde::{Deserialize, Serialize};
 
+use crate::attachments::canvas_references::edit_cards;
 use crate::error::{Error, Result};
-use crate::markdown::edit::patch;
+use crate::markdown::edit::bases::{BasePart, edit_base, edit_base_blocks};
+use crate::markdown::edit::property_renaming::PropertyRename;
 use crate::markdown::edit::tag_renaming::TagRename;
-use crate::vault::MAX_NOTE_BYTES;
+use crate::markdown::edit::{properties, replacing};
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::text::fold_name;
+use crate::vault::{MAX_NOTE_BYTES, has_extension};
 
 /// An edit that is made at every match in a text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,29 +20,142 @@ pub enum BulkEdit {
     Replace(Vec<(String, String)>),
     /// Renames a tag.
     RenameTag(TagRename),
+    /// Renames a property.
+    RenameProperty(PropertyRename),
+    /// Sets the properties in the YAML `set`, and removes the keys in `remove`.
+    EditProperties { set: String, remove: Vec<String> },
+}
+
+/// One file after a bulk edit.
+#[derive(Default)]
+pub struct EditedText {
+    /// The file's new text.
+    pub text: String,
+    /// How many places were changed.
+    pub change_count: usize,
+    /// How many matches were left because they are in a link's target.
+    pub kept_in_links: usize,
+    /// Why a part of the file, or all of it, could not be edited.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// Why a bulk edit leaves a file that it should change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// The file is too large, not UTF-8 or not readable.
+    Unreadable,
+    /// The note's frontmatter does not parse, as when it is a template's code.
+    InvalidFrontmatter,
+    /// The note has a property with the new name already.
+    HasBothNames,
+    /// The edit would change the meaning of other properties, as it can with YAML anchors.
+    EntangledProperties,
 }
 
 impl BulkEdit {
-    /// Returns the edited text, and the number of matches that were changed.
-    pub fn apply(&self, text: &str) -> Result<(String, usize)> {
-        match self {
-            Self::Replace(pairs) => replace_each(text, pairs),
-            Self::RenameTag(rename) => Ok(rename.apply(text)),
+    /// Applies the edit to `text`. The extension of `path` decides whether that is a base, a canvas or a note.
+    pub fn apply(&self, path: &str, text: &str) -> Result<EditedText> {
+        if has_extension(path, "base") {
+            let (text, change_count) = edit_base(text, &mut |part, scalar| self.apply_in_base(part, scalar));
+            Ok(EditedText { text, change_count, ..EditedText::default() })
+        } else if has_extension(path, "canvas") {
+            self.apply_to_canvas(text)
+        } else {
+            self.apply_to_note(text)
         }
+    }
+
+    /// Applies the edit to the text of each card in the canvas `json`.
+    fn apply_to_canvas(&self, json: &str) -> Result<EditedText> {
+        let mut canvas = EditedText::default();
+        let mut first_error = None;
+        canvas.text = edit_cards(json, |field, value| {
+            if field != "text" {
+                return None;
+            }
+            let card = self.apply_to_note(value).map_err(|error| first_error.get_or_insert(error)).ok()?;
+            canvas.change_count += card.change_count;
+            canvas.kept_in_links += card.kept_in_links;
+            Some(card.text)
+        });
+        first_error.map_or(Ok(canvas), Err)
+    }
+
+    /// Applies the edit to the note `text`, and to its `base` code blocks.
+    fn apply_to_note(&self, text: &str) -> Result<EditedText> {
+        let mut note = match self {
+            Self::Replace(pairs) => replace_each(text, pairs)?,
+            Self::RenameTag(rename) => renamed(rename.apply(text), &rename.old),
+            Self::RenameProperty(rename) => match rename.apply(text) {
+                Some(edited) => renamed(edited, &rename.old),
+                None => return Ok(unedited(text, Obstacle::HasBothNames)),
+            },
+            Self::EditProperties { set, remove } => return Ok(edit_properties(text, set, remove)),
+        };
+        let (text, count) =
+            edit_base_blocks(&note.text, &mut |part, scalar| self.apply_in_base(part, scalar));
+        note.text = text;
+        note.change_count += count;
+        Ok(note)
+    }
+
+    /// Applies the edit to `scalar`, which is this `part` of a base.
+    fn apply_in_base(&self, part: BasePart, scalar: &str) -> String {
+        let mut edited = scalar.to_owned();
+        match (self, part) {
+            (Self::RenameProperty(rename), _) => edited = rename.apply_in_base(part, scalar),
+            (Self::RenameTag(rename), BasePart::Expression) => edited = rename.apply_in_expression(scalar),
+            (Self::Replace(pairs), BasePart::Expression) => {
+                for (find, replacement) in pairs {
+                    edited = replacing::replace_in_expression(&edited, find, replacement);
+                }
+            }
+            _ => {}
+        }
+        edited
     }
 }
 
-/// Applies each `(find, replacement)` pair to `text`, in order. Returns the new text and the total number of matches.
-fn replace_each(text: &str, pairs: &[(String, String)]) -> Result<(String, usize)> {
-    let mut text = text.to_owned();
-    let mut total_matches = 0;
+/// Applies each `(find, replacement)` pair to the note `text`, in order.
+fn replace_each(text: &str, pairs: &[(String, String)]) -> Result<EditedText> {
+    let mut note = EditedText { text: text.to_owned(), ..EditedText::default() };
     for (find, replacement) in pairs {
-        let Some((edited, matches)) = patch::apply_everywhere(&text, find, replacement, MAX_NOTE_BYTES)
-        else {
+        let Some(replaced) = replacing::replace_in_note(&note.text, find, replacement, MAX_NOTE_BYTES) else {
             return Err(Error::refused("It would pass the limit of 10 MB a note.", "Use a shorter text."));
         };
-        text = edited;
-        total_matches += matches;
+        note.text = replaced.text;
+        note.change_count += replaced.count;
+        note.kept_in_links += replaced.kept_in_links;
     }
-    Ok((text, total_matches))
+    Ok(note)
+}
+
+/// The result of a rename that gave `text` with `change_count` edits. It has an obstacle if `old_name` is a word in
+/// frontmatter that does not parse, where the rename cannot reach.
+fn renamed((text, change_count): (String, usize), old_name: &str) -> EditedText {
+    let has_old_name = |yaml: &str| {
+        let yaml = fold_name(yaml);
+        let name = fold_name(old_name);
+        let is_word_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        let mut starts = yaml.match_indices(&name).map(|(start, _)| start);
+        starts.any(|start| {
+            !yaml[..start].ends_with(is_word_char) && !yaml[start + name.len()..].starts_with(is_word_char)
+        })
+    };
+    let is_out_of_reach = Frontmatter::invalid_text(&text).is_some_and(has_old_name);
+    let obstacle = if is_out_of_reach { Some(Obstacle::InvalidFrontmatter) } else { None };
+    EditedText { text, change_count, kept_in_links: 0, obstacle }
+}
+
+/// Sets the properties in the valid YAML `set`, and removes the keys in `remove`, in the note `text`.
+fn edit_properties(text: &str, set: &str, remove: &[String]) -> EditedText {
+    match properties::edit(text, set, remove) {
+        Ok(text) => EditedText { text, change_count: 1, ..EditedText::default() },
+        Err(_) if Frontmatter::parse(text).problem.is_some() => unedited(text, Obstacle::InvalidFrontmatter),
+        Err(_) => unedited(text, Obstacle::EntangledProperties),
+    }
+}
+
+fn unedited(text: &str, obstacle: Obstacle) -> EditedText {
+    EditedText { text: text.to_owned(), obstacle: Some(obstacle), ..EditedText::default() }
 }

@@ -143,10 +143,7 @@ impl RepeatableEdit {
         let text = note.editable_text(path)?;
         let edited = match self {
             Self::Relink(replacements) => relink::apply(path.as_str(), text, replacements),
-            Self::Sweep(bulk_edit) => {
-                let (edited, _match_count) = bulk_edit.apply(text)?;
-                edited
-            }
+            Self::Sweep(bulk_edit) => bulk_edit.apply(path.as_str(), text)?.text,
             Self::Undo(reverse_patch) => match reverse_patch.apply(text) {
                 Ok(undone) => undone.text,
                 Err(_) => return Err(Error::failed("Another program changed the same lines.", "")),

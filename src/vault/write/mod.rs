@@ -28,7 +28,7 @@ mod unattributed;
 mod version_1;
 
 pub use self::apply::{Applied, ApplyOptions};
-pub use self::bulk_edit::BulkEdit;
+pub use self::bulk_edit::{BulkEdit, Obstacle};
 pub use self::change_set::{Change, ChangeSet, RepeatableEdit};
 pub use self::checks::{check_file_count, check_frontmatter, check_size};
 pub use self::commit_check::{CommitCheck, ExpectedContent};
