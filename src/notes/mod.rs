@@ -4,6 +4,7 @@
 //! or applies a change through `workspace::change`. It returns a value, which `reply` turns into text. Read `target.rs`
 //! first, and then `read.rs` or `write.rs`.
 
+mod bases;
 pub mod bulk_edit;
 pub mod commit;
 pub mod content;

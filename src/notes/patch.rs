@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::bases;
 use super::content::check_content;
 use super::target::{self, NoteName};
 use crate::error::{Error, Hint, MissingNoteAdvice, Result};
@@ -48,7 +49,7 @@ pub fn preview(call: &Call, name: NoteName, edits: &Patch) -> Result<(NotePath, 
     let project = call.project(name.project)?;
     let path = edits.check_and_locate(call, name, project.as_ref())?;
     let note = target::read_existing(call.view()?, &path)?;
-    path.check_is_note()?;
+    path.check_is_editable()?;
     let old = note.editable_text(&path)?;
     let new = call.screening.screen_note(old, edits.apply(call, &path, old)?.text)?;
     check_frontmatter(old, &new)?;
@@ -91,11 +92,15 @@ impl Patch<'_> {
         }
         let mut properties = None;
         if self.edits_properties() {
+            if bases::is_base(path) {
+                return Err(bases::not_markdown_error(path));
+            }
             let edited =
                 properties::edit(&text, self.set_properties.unwrap_or_default(), self.remove_properties)?;
             properties = Some(if edited == text { PropertyEdit::Unchanged } else { PropertyEdit::Changed });
             text = edited;
         }
+        bases::check_still_parses(path, old, &text)?;
         Ok(Rewrite {
             text,
             summary: Summary::Patched { path: path.clone(), patches: self.replacements.len(), properties },

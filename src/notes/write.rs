@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::bases;
 use super::content::{check_content, new_note};
 use super::restore;
 use super::target::{self, NoteName, missing_under_lock};
 use super::templates::{self, InitialText};
-use crate::error::{Error, Hint, MissingNoteAdvice, Result};
+use crate::error::{Error, ErrorKind, Hint, MissingNoteAdvice, Result};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::headings;
@@ -75,6 +76,9 @@ pub fn write(
     let path = view.locate(name.address(project), purpose)?;
     let job = WriteJob { call, view, name, project, path, commit };
 
+    if bases::is_base(&job.path) && operation.content().is_some() {
+        return change(call, project, commit, |writer| job.write_base(writer, operation, template));
+    }
     let periodic_note = match name.path {
         Some(path) => view.periodic_note(path)?,
         None => None,
@@ -173,6 +177,44 @@ impl WriteJob<'_> {
                 change(call, project, commit, |writer| restore::apply(writer, &path, &plan?))
             }
         }
+    }
+
+    /// Creates or replaces a base with the content of `operation`, exactly as given. Any other way to add text is
+    /// refused.
+    fn write_base(
+        &self,
+        writer: &Writer,
+        operation: Operation,
+        template: Option<&str>,
+    ) -> Result<AppliedEdit> {
+        let path = &self.path;
+        writer.rewrite(path, |old| {
+            let (content, summary) = match (operation, old, template) {
+                (Operation::Create { .. }, Some(_), _) => return Err(already_exists(path)),
+                (
+                    Operation::Create { content, .. } | Operation::AppendOrCreate { content, .. },
+                    None,
+                    None,
+                ) => (content, Summary::Created(path.clone(), Template::None)),
+                (Operation::Replace { content, heading: None }, Some(old), None) => {
+                    self.call.session.reads.check_replace(path, old, &(0..old.len()))?;
+                    (
+                        content,
+                        Summary::Replaced {
+                            path: path.clone(),
+                            heading: None,
+                            dropped_subheadings: Vec::new(),
+                        },
+                    )
+                }
+                (Operation::Replace { .. }, None, _) => {
+                    return Err(Error::new(ErrorKind::Missing, format!("{path} not found."), "Create it."));
+                }
+                _ => return Err(bases::not_markdown_error(path)),
+            };
+            bases::check_still_parses(path, "", content)?;
+            Ok(Rewrite { text: content.to_owned(), summary })
+        })
     }
 
     /// Refuses a bare name (no folder, extension or project) if no note at the root has it but a note elsewhere does.
@@ -346,10 +388,19 @@ impl WriteJob<'_> {
         })
     }
 
-    /// Deletes the note. `linked_from` lists the notes that link to it, for the summary.
+    /// Deletes the note or attachment. `linked_from` lists the notes that link to it, for the summary.
     fn delete(&self, writer: &Writer, linked_from: &[String]) -> Result<AppliedEdit> {
         let path = &self.path;
         path.check_is_not_link()?;
+        path.check_is_deletable()?;
+        if path.size().is_some_and(|size| size > vault::MAX_NOTE_BYTES as u64) {
+            return Err(Error::refused(
+                format!(
+                    "Not deleted: {path} is over the limit of 10 MB for a file that can be brought back."
+                ),
+                "Ask the user to delete it.",
+            ));
+        }
         let applied = writer.apply(|| {
             let old = writer.read(path)?.ok_or_else(missing_under_lock)?;
             Ok(PlannedEdit {

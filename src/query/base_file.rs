@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::{fold_name, lines};
 
+/// Each view parses the base's formulas again, so the number of views that are checked is limited.
+const MAX_CHECKED_VIEWS: usize = 100;
 /// The name of each built-in summary, and its formula over the `values` of a column.
 const BUILT_IN_SUMMARIES: [(&str, &str); 14] = [
     ("Average", "values.mean()"),
@@ -49,21 +51,19 @@ pub struct BaseView {
 impl BaseView {
     /// Parses the view called `view_name`, or else the first view, of the base whose YAML is `source`.
     pub fn parse(source: &str, view_name: Option<&str>) -> Result<Self> {
-        let base = yaml::parse(source).map_err(|problem| {
-            Error::refused(
-                format!("The base is not valid YAML, at line {}: {}.", problem.line, problem.cause),
-                "Mend it in Obsidian.",
-            )
-        })?;
-        let views: Vec<_> = get_list(&base, "views").iter().map(map_entries).collect();
-        let mut names: Vec<_> =
-            views.iter().map(|view| get_text(view, "name").unwrap_or("Table").to_owned()).collect();
+        let base = parse_yaml(source)?;
         let index = match view_name {
-            Some(view_name) => find_view(view_name, &names)?,
+            Some(view_name) => find_view(view_name, &view_names(&base))?,
             None => 0,
         };
-        let (view, name) = match views.get(index) {
-            Some(view) => (*view, names.remove(index)),
+        Self::from_entries(&base, index)
+    }
+
+    /// Parses the view at `index` of `base`.
+    fn from_entries(base: &[YamlEntry], index: usize) -> Result<Self> {
+        let mut names = view_names(base);
+        let (view, name) = match get_list(base, "views").get(index) {
+            Some(view) => (map_entries(view), names.remove(index)),
             // A base without views gets one with default settings.
             None => (&[][..], "Table".to_owned()),
         };
@@ -71,14 +71,14 @@ impl BaseView {
         let mut parsed = Self {
             name,
             other_views: names,
-            query: parse_query(&base, view)?,
+            query: parse_query(base, view)?,
             limit: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
             formulas: HashMap::new(),
-            group_by: group_property(view).map(|id| parse_column(&base, id)).transpose()?,
+            group_by: group_property(view).map(|id| parse_column(base, id)).transpose()?,
             mistakes: Vec::new(),
         };
-        parsed.add_formulas(&base);
-        parsed.add_summaries(&base, view)?;
+        parsed.add_formulas(base);
+        parsed.add_summaries(base, view)?;
         Ok(parsed)
     }
 
@@ -117,6 +117,41 @@ impl BaseView {
         }
         Ok(())
     }
+}
+
+/// Every mistake in the base whose YAML is `source`, over all its views.
+pub fn base_mistakes(source: &str) -> Vec<String> {
+    let base = match parse_yaml(source) {
+        Ok(base) => base,
+        Err(error) => return vec![error.cause],
+    };
+    let mut mistakes = Vec::new();
+    let views = get_list(&base, "views");
+    if views.iter().any(|view| view.text().is_some()) {
+        mistakes.push("Each of the base's `views` needs keys such as `type` and `name`.".to_owned());
+    }
+    for index in 0..views.len().clamp(1, MAX_CHECKED_VIEWS) {
+        match BaseView::from_entries(&base, index) {
+            Ok(view) => mistakes.extend(view.mistakes),
+            Err(error) => mistakes.push(error.cause),
+        }
+    }
+    mistakes
+}
+
+fn parse_yaml(source: &str) -> Result<Vec<YamlEntry>> {
+    yaml::parse(source).map_err(|problem| {
+        Error::refused(
+            format!("The base is not valid YAML, at line {}: {}.", problem.line, problem.cause),
+            "Read it as text, and mend that line.",
+        )
+    })
+}
+
+/// The name of each view of `base`.
+fn view_names(base: &[YamlEntry]) -> Vec<String> {
+    let name_of = |view| get_text(map_entries(view), "name").unwrap_or("Table").to_owned();
+    get_list(base, "views").iter().map(name_of).collect()
 }
 
 /// The index of `view_name` in `names`. An exact match wins over one that ignores case.

@@ -24,6 +24,7 @@ mod totals;
 mod value;
 
 pub use self::base::{BaseRows, Grouping, base_rows};
+pub use self::base_file::base_mistakes;
 pub use self::evaluate::{EvaluationContext, Row};
 pub use self::mistakes::LikelyMistake;
 pub use self::table::{Cell, Paging, Table};

@@ -18,7 +18,7 @@ use crate::workspace::change::CommitMode;
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
-    /// Markdown. A new note gets frontmatter; replace keeps the note's unless this brings its own.
+    /// Markdown, or a .base's YAML. A new note gets frontmatter; replace keeps the note's unless this brings its own.
     content: Option<String>,
     /// Must exist; create of section=context starts one.
     project: Option<String>,
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// In the project, or from the vault's root; daily:today (or yesterday, a date) or weekly:this, in any tool.
     /// Wins over `section`.
     path: Option<String>,
-    /// Unset: append, creating the note if need be. move takes attachments too, and rewrites links. restore undoes
+    /// Unset: append, creating the note if need be. move and delete take attachments too; move rewrites links. restore undoes
     /// your last edit or delete of the note, keeping others' later edits. revert does so for a whole session or commit.
     operation: Option<Verb>,
     /// Append, prepend, replace or delete only under this heading.

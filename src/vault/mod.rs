@@ -33,7 +33,8 @@ pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::TemplateSettings;
 pub use self::path::{NotePath, sanitize_name};
 pub use self::path_text::{
-    file_name, folder_of, has_extension, is_markdown_name, is_note_name, is_under, may_hold_links, stem,
+    file_name, folder_of, has_extension, is_deletable_name, is_markdown_name, is_note_name, is_under,
+    may_hold_links, stem,
 };
 pub use self::periodic_notes::{PeriodicNote, split_periodic_name};
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};

@@ -10,7 +10,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
 use super::note::Note;
-use super::path_text::{file_name, folder_of, has_known_extension, is_note_name, join, may_hold_links, stem};
+use super::path_text::{
+    file_name, folder_of, has_extension, has_known_extension, is_deletable_name, is_note_name, join,
+    may_hold_links, stem,
+};
 use crate::error::{Error, Hint, IoContext, Result};
 use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
@@ -156,21 +159,34 @@ impl NotePath {
 
     /// Refuses to write to this path unless it is a note, a canvas or a base, and is not private.
     pub(super) fn check_may_hold_links(&self) -> Result<()> {
-        if may_hold_links(&self.relative) && !self.is_folder() {
-            self.check_is_not_private()
-        } else {
-            // This always fails here, and supplies the error.
-            self.check_is_note()
-        }
+        self.check_is_changeable(may_hold_links(&self.relative))
     }
 
-    /// Refuses a change to this path unless it is a Markdown note and is not private.
+    /// Refuses this path unless it is a Markdown note and is not private.
     pub fn check_is_note(&self) -> Result<()> {
+        self.check_is_changeable(is_note_name(&self.relative))
+    }
+
+    /// Refuses to put a caller's text at this path unless it is a note or a base, and is not private.
+    pub fn check_is_editable(&self) -> Result<()> {
+        self.check_is_changeable(is_note_name(&self.relative) || has_extension(&self.relative, "base"))
+    }
+
+    /// Refuses to delete or bring back this path unless it is a note or a usual attachment, and is not private.
+    pub fn check_is_deletable(&self) -> Result<()> {
+        self.check_is_changeable(is_deletable_name(&self.relative))
+    }
+
+    /// Refuses a change to this path if it is private or a folder, or unless `is_allowed_kind` of file.
+    fn check_is_changeable(&self, is_allowed_kind: bool) -> Result<()> {
         self.check_is_not_private()?;
-        if is_note_name(&self.relative) && !self.is_folder() {
+        if is_allowed_kind && !self.is_folder() {
             return Ok(());
         }
-        Err(Error::refused(format!("'{self}' is not a Markdown note."), "Only .md files can be changed."))
+        Err(Error::refused(
+            format!("'{self}' is not a Markdown note."),
+            "Only .md and .base files can be edited, and only those, media and documents deleted.",
+        ))
     }
 
     /// Refuses to delete or move a note that was named through a symbolic link, since the caller may mean the link.

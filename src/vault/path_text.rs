@@ -3,7 +3,12 @@
 /// The extensions of what Obsidian attaches, and of other files that people keep beside notes. Any other dot is part of
 /// a note's name, as in `Node.js`.
 const ATTACHMENT_EXTENSIONS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv \
- canvas base json yaml yml toml txt csv sh exe zip html css";
+ canvas base json yaml yml toml txt csv sh exe zip html css heic docx xlsx pptx odt ods epub";
+
+/// The extensions of the attachments that a tool may delete. Scripts, settings and data are not among them, since they
+/// may hold keys, or belong to code beside the notes.
+const DELETABLE_EXTENSIONS: &str = "png jpg jpeg gif bmp svg webp avif heic pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv \
+ canvas base zip docx xlsx pptx odt ods epub";
 
 /// The path of `name` in `folder`. The empty folder is the vault's root.
 pub(super) fn join(folder: &str, name: &str) -> String {
@@ -42,6 +47,11 @@ pub fn is_markdown_name(path: &str) -> bool {
 /// Whether `path` names a note, a canvas or a base: the files whose links are updated after a move.
 pub fn may_hold_links(path: &str) -> bool {
     is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "base")
+}
+
+/// Whether `path` names a note, or an attachment that a tool may delete and bring back.
+pub fn is_deletable_name(path: &str) -> bool {
+    is_note_name(path) || DELETABLE_EXTENSIONS.split(' ').any(|known| has_extension(path, known))
 }
 
 /// Whether `path` has the extension of an attachment.

@@ -212,9 +212,9 @@ fn is_no_op(change: &Change) -> bool {
 }
 
 impl Writer<'_> {
-    /// Reads the note that is about to be changed, once any save in progress has ended. `None` if it does not exist.
+    /// Reads the file that is about to be changed, once any save in progress has ended. `None` if it does not exist.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
-        path.check_is_note()?;
+        path.check_is_deletable()?;
         path.read_when_saved()
     }
 
@@ -259,6 +259,7 @@ impl Writer<'_> {
         path: &NotePath,
         mut plan: impl FnMut(Option<&str>) -> Result<Rewrite>,
     ) -> Result<AppliedEdit> {
+        path.check_is_editable()?;
         // These keep the texts of the last attempt, which is the one that gets applied.
         let mut old_text = None;
         let mut new_text = String::new();

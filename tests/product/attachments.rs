@@ -135,3 +135,31 @@ fn an_image_comes_as_image_content_by_what_it_is() {
     );
     assert_has(&client.refused("vault_query", json!({ "path": "empty.jpg" })), &["damaged"]);
 }
+
+#[test]
+fn a_deleted_attachment_comes_back_with_every_byte_whether_or_not_git_had_it() {
+    let sandbox = Sandbox::new("//- a.md\n![[known.png]]\n//- run.sh\ntrue\n");
+    let bytes = b"\x89PNG\r\n\x00\xff\xfe\r\nend";
+    sandbox.put("known.png", bytes);
+    sandbox.git("add -A");
+    sandbox.git("commit -m picture");
+    sandbox.put("new.png", bytes);
+    let mut client = sandbox.serve();
+    let mut write =
+        |operation, path| client.ok("vault_write", json!({ "operation": operation, "path": path }));
+    let is_whole = |path| std::fs::read(sandbox.vault.join(path)).is_ok_and(|stored| stored == bytes);
+    for path in ["known.png", "new.png"] {
+        write("delete", path);
+        assert!(!sandbox.has(path));
+        write("restore", path);
+        assert!(is_whole(path), "{path}");
+    }
+    assert_has(&write("delete", "known.png"), &["Still linked from 1 note: a.md"]);
+    for is_back in [true, false, true] {
+        client.ok("vault_write", json!({ "operation": "revert", "revision": "HEAD" }));
+        assert_eq!(is_whole("known.png"), is_back);
+    }
+    assert!(sandbox.is_clean());
+    client.refused("vault_write", json!({ "operation": "delete", "path": "run.sh" }));
+    client.refused("vault_write", json!({ "operation": "create", "path": "b.png", "content": "x" }));
+}

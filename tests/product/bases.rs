@@ -107,3 +107,37 @@ fn embeds_are_filled_in_once_and_a_base_is_seen_from_its_note() {
     }
     assert_has(&client.ok("vault_query", json!({ "path": "0", "expand": true })), &["too many embeds"]);
 }
+
+#[test]
+fn a_base_is_written_only_if_every_view_still_parses() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    let path = "10_projects/shop/Best.base";
+    let yaml = "views:\n  - name: All\n  - name: Best\n    filters: rating > 7\n";
+    let create = |content| json!({ "path": path, "operation": "create", "content": content });
+    assert_has(&client.refused("vault_write", create("# Title\ntext")), &["not valid YAML"]);
+    client.ok("vault_write", create(yaml));
+    assert_eq!(sandbox.committed(path), yaml);
+
+    for (find, replace, mistake) in
+        [("name: All", "name: [All", "not valid YAML"), ("> 7", "> (7", "`)` is missing")]
+    {
+        assert_has(
+            &client.refused("vault_patch", json!({ "path": path, "find": find, "replace": replace })),
+            &[mistake],
+        );
+    }
+    assert_has(&client.refused("vault_write", json!({ "path": path, "content": "more" })), &["not Markdown"]);
+    assert_has(
+        &client.refused("vault_patch", json!({ "path": path, "set_properties": "a: 1" })),
+        &["not Markdown"],
+    );
+    client.ok("vault_patch", json!({ "path": path, "find": "> 7", "replace": "> 8" }));
+    assert_eq!(sandbox.committed(path), yaml.replace('7', "8"));
+
+    let mut other = sandbox.serve();
+    sandbox.put(path, "views: [\n");
+    other.ok("vault_query", json!({ "path": path }));
+    other.ok("vault_write", json!({ "path": path, "operation": "replace", "content": yaml }));
+    assert_eq!(sandbox.committed(path), yaml);
+}

@@ -54,7 +54,7 @@ fn a_refused_change_says_why_and_changes_nothing() {
         (json!({ "path": "database", "content": "x" }), adr),
         (json!({ "path": "a?.md", "content": "x" }), "cannot hold"),
         (json!({ "path": "aux/n.md", "content": "x" }), "device"),
-        (json!({ "path": "pic.png", "operation": "delete" }), "not a Markdown note"),
+        (json!({ "path": "pic.exe", "operation": "delete" }), "not a Markdown note"),
         (json!({ "path": "C#", "operation": "delete" }), "not found"),
         (json!({ "path": "alias.md", "operation": "delete" }), "symbolic link"),
         (json!({ "path": "locked", "content": "x" }), "read-only"),

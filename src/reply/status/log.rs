@@ -194,8 +194,10 @@ fn render_line_counts(line_counts: Option<(usize, usize)>) -> String {
 /// The unified diffs of `edits`, last edit first. A session's edits are listed in the order of undoing them, so this
 /// restores the order in which they were made.
 fn render_patch(edits: &[NoteEdit]) -> String {
-    let text_of = |note: &Option<Note>| {
-        note.as_ref().map_or(String::new(), |note| lines::with_ending(&note.text(), "\n"))
+    let text_of = |note: &Option<Note>| match note {
+        Some(note) if note.bytes.contains(&0) => "[binary]\n".to_owned(),
+        Some(note) => lines::with_ending(&note.text(), "\n"),
+        None => String::new(),
     };
     let diff = |NoteEdit { path, before, after }: &NoteEdit| {
         unified_diff((path, &text_of(before)), (path, &text_of(after)))

@@ -8,7 +8,7 @@ use crate::markdown::merge::undo::ReversePatch;
 use crate::vault::write::{Change, RepeatableEdit};
 use crate::vault::{MAX_NOTE_BYTES, Note, NotePath, may_hold_links};
 
-/// An attachment, or a note that is too large to read, is only ever moved. In the draft, this prefix and the file's
+/// An attachment, or a note that is too large to read, is usually only moved. In the draft, this prefix and the file's
 /// path stand for its bytes.
 const PLACEHOLDER: &str = "\0the file ";
 
@@ -25,15 +25,17 @@ pub(super) fn touches_placeholder(change: &Change) -> bool {
 
 /// Reads the file at `path`, or returns a placeholder for an attachment or an oversized note. `None` if it is missing.
 fn read_or_placeholder(path: &NotePath) -> Result<Option<Note>> {
-    let is_readable_text =
-        may_hold_links(path.as_str()) && path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64);
-    if is_readable_text {
+    if may_hold_links(path.as_str()) && is_small_enough(path) {
         path.read()
     } else if path.is_file() {
         Ok(Some(Note::with_text(None, &format!("{PLACEHOLDER}{path}"))))
     } else {
         Ok(None)
     }
+}
+
+fn is_small_enough(path: &NotePath) -> bool {
+    path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64)
 }
 
 /// An in-memory overlay of the vault. A path is loaded from disk when it is first used.
@@ -51,10 +53,26 @@ struct DraftEntry {
     origin: String,
 }
 
+impl DraftEntry {
+    /// The entry for a `path` that holds `note` both on disk and in the draft.
+    fn unchanged(path: &NotePath, note: Option<Note>) -> Self {
+        Self { path: path.clone(), on_disk: note.clone(), drafted: note, origin: path.to_string() }
+    }
+}
+
 impl VaultDraft {
     /// The note that the draft has at `path`.
     pub fn note(&mut self, path: &NotePath) -> Result<Option<&Note>> {
         Ok(self.load_entry(path)?.drafted.as_ref())
+    }
+
+    /// Loads the real bytes of the file at `path` in place of a placeholder, so that it can be deleted. This does nothing
+    /// if the path is loaded already, or the file is too large.
+    pub fn load_attachment(&mut self, path: &NotePath) -> Result<()> {
+        if !self.entries.contains_key(path.as_str()) && is_small_enough(path) {
+            self.entries.insert(path.to_string(), DraftEntry::unchanged(path, path.read()?));
+        }
+        Ok(())
     }
 
     /// Sets the draft's note at `path`. `None` deletes it.
@@ -66,9 +84,7 @@ impl VaultDraft {
     /// Records that `path` has no file, unless it is loaded already. The disk is not asked, because a disk that ignores
     /// case would open another note under that name.
     pub fn assume_vacant(&mut self, path: &NotePath) {
-        let vacant =
-            DraftEntry { path: path.clone(), on_disk: None, drafted: None, origin: path.to_string() };
-        self.entries.entry(path.to_string()).or_insert(vacant);
+        self.entries.entry(path.to_string()).or_insert(DraftEntry::unchanged(path, None));
     }
 
     /// Moves the draft's note at `from` to `to`, and remembers which file on disk it comes from.
@@ -142,14 +158,7 @@ impl VaultDraft {
         match self.entries.entry(path.to_string()) {
             Entry::Occupied(loaded) => Ok(loaded.into_mut()),
             Entry::Vacant(vacant) => {
-                let note = read_or_placeholder(path)?;
-                let entry = DraftEntry {
-                    path: path.clone(),
-                    on_disk: note.clone(),
-                    drafted: note,
-                    origin: path.to_string(),
-                };
-                Ok(vacant.insert(entry))
+                Ok(vacant.insert(DraftEntry::unchanged(path, read_or_placeholder(path)?)))
             }
         }
     }

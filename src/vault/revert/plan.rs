@@ -10,7 +10,7 @@ use crate::text::footprint::Footprint;
 use crate::vault::catalog::Snapshot;
 use crate::vault::links::relink::{Moves, Relinker};
 use crate::vault::write::{Change, RepeatableEdit};
-use crate::vault::{Note, NotePath, Vault, file_name, may_hold_links};
+use crate::vault::{Note, NotePath, Vault, file_name, is_deletable_name, may_hold_links};
 
 /// The result of planning a revert.
 pub struct RevertPlan {
@@ -99,7 +99,7 @@ impl RevertPlanner<'_> {
         let mut changes = self.draft.into_changes();
         for change in &changes {
             self.already_reverted.remove(change.path().as_str());
-            // An attachment or oversized note can only be moved. A write or deletion means that two files need one
+            // A file whose bytes were not loaded can only be moved. A write or deletion means that two files need one
             // name.
             if touches_placeholder(change) {
                 self.conflicts.insert(change.path().to_string(), ConflictCause::NameTaken);
@@ -165,9 +165,10 @@ impl RevertPlanner<'_> {
         let mut restored_paths = HashSet::new();
         for edit in &change.edits {
             let Some(path) = self.path_in_draft(&edit.path) else { continue };
-            if !may_hold_links(&edit.path) {
+            if !is_deletable_name(&edit.path) {
                 continue;
             }
+            self.draft.load_attachment(&path)?;
             // In a note that has changed since, `undo_moves` rewrites the links instead.
             if change.only_relinks && !edit.is_untouched(self.draft.note(&path)?) {
                 continue;

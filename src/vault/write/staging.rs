@@ -104,7 +104,7 @@ impl WriteLock<'_> {
         match change {
             Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_not_private()?,
             Change::Put { path, repeatable_edit: Some(_), .. } => path.check_may_hold_links()?,
-            _ => change.path().check_is_note()?,
+            _ => change.path().check_is_deletable()?,
         }
         if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
             self.check_is_free_in_git(change.path())?;

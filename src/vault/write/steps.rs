@@ -29,7 +29,7 @@ impl WriteLock<'_> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
         let path = self.vault.resolve_ignoring_privacy(step.path())?;
         if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
-            path.check_may_hold_links()?;
+            path.check_is_deletable()?;
         }
         let target = path.absolute();
         let outcome = match step {
