@@ -13,7 +13,9 @@ use crate::workspace::View;
 
 #[derive(clap::Args)]
 pub struct LogCommand {
-    /// How far back: 90m, 12h, 7d, 2w, today, yesterday or a date [default: 7d, or all of one session]
+    /// Only this note or folder, change by change
+    path: Option<String>,
+    /// How far back: 90m, 12h, 7d, 2w, today, yesterday or a date [default: 7d, or all for a path or a session]
     #[arg(long, value_name = "WHEN", value_parser = start_of_period)]
     since: Option<i64>,
     /// Only this session or commit, change by change
@@ -31,22 +33,34 @@ impl LogCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::open_workspace()?;
         let deadline = Deadline::after(workspace.config.tool_timeout);
-        let default_since = if self.session.is_some() { 0 } else { clock::now() - 7 * DAY };
+        let is_limited = self.session.is_some() || self.path.is_some();
+        let default_since = if is_limited { 0 } else { clock::now() - 7 * DAY };
         let request = LogRequest {
             since: self.since.unwrap_or(default_since),
             only: self.session.as_deref(),
+            path: self.path.as_deref(),
             with_edits: self.patch,
         };
         let activity = View::open(&workspace, &deadline).and_then(|view| log(&view, &request));
         let activity = activity.inspect_err(|error| self.format.print_json_error(error))?;
         if self.format.json {
             output::print_json(&reply::status::log::as_json(&activity, self.patch));
+        } else if activity.is_empty()
+            && let Some(path) = &self.path
+        {
+            output::print(&format!(
+                "No change to '{path}' is recorded{}.",
+                if request.since > 0 { " in that time" } else { "" }
+            ));
+            return Ok(ExitCode::FAILURE);
         } else if activity.is_empty() {
             output::print(&format!(
                 "Nothing has changed since {}.",
                 clock::local_time(request.since).strftime("%F %R")
             ));
-        } else if self.patch || self.session.is_some() {
+        } else if self.patch {
+            output::print_code(&reply::status::log::render_in_full(&activity));
+        } else if is_limited {
             output::print_styled(&reply::status::log::render_in_full(&activity));
         } else {
             output::print_styled(&reply::status::log::render_overview(&activity));

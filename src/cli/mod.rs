@@ -15,6 +15,7 @@ mod lessons;
 mod log;
 mod merge_driver;
 mod output;
+mod screen;
 mod server;
 mod service;
 mod setup;
@@ -22,6 +23,7 @@ mod status;
 mod sync;
 mod tools;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -68,10 +70,12 @@ enum Command {
     Learn(learn::LearnCommand),
     /// Report on the vault, or list the findings of its checks
     Health(tools::HealthCommand),
-    /// Show what each session changed
+    /// Show what each session changed, or the changes to one note or folder
     Log(log::LogCommand),
-    /// Take back a session's or a commit's changes, and keep all others
+    /// Take back the last change, a session or a commit, and keep all others
     Undo(tools::UndoCommand),
+    /// Bring back a note's previous version, or an older one
+    Restore(tools::RestoreCommand),
     /// Show the outbox, index, hooks, budget, workers and daemon
     Status(output::Format),
     /// Build the caches now
@@ -113,6 +117,12 @@ pub fn run() -> ExitCode {
             Err(usage_error) => usage_error.exit(),
         }
     } else {
+        if std::io::stdin().is_terminal() {
+            output::print_to_stderr(
+                "hive-vault is waiting for an MCP client's messages on stdin; Ctrl-C ends it.\n\
+                 `hive-vault setup` registers it with your clients, and `hive-vault --help` lists the commands.",
+            );
+        }
         Config::load().and_then(server::run_stdio)
     };
     outcome.unwrap_or_else(|error: Error| {
@@ -127,7 +137,7 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "hive-vault", &mut script);
-                output::print(&String::from_utf8_lossy(&script));
+                output::print_code(&String::from_utf8_lossy(&script));
                 Ok(ExitCode::SUCCESS)
             }
             Self::MergeDriver(command) => command.run(),
@@ -152,6 +162,7 @@ impl Command {
             Self::Health(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Undo(command) => command.run(),
+            Self::Restore(command) => command.run(),
             Self::Status(format) => status::run(&format),
             Self::Index(command) => command.run(),
             Self::Sync => sync::run(),

@@ -1,4 +1,4 @@
-//! The commands that call a tool: `search`, `read`, `list`, `brief`, `health` and `undo`.
+//! The commands that call a tool: `search`, `read`, `list`, `brief`, `health`, `undo` and `restore`.
 //!
 //! Their flags are defined with the tool's arguments, in `tools/`. This file adds only the forms that suit a shell
 //! better, such as a query that is typed as several words.
@@ -74,11 +74,22 @@ pub struct HealthCommand {
 
 #[derive(Args)]
 pub struct UndoCommand {
-    /// A session's id, the start of one, or a commit
+    /// `last` for the latest change, or a session's id, the start of one, or a commit
     id: String,
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct RestoreCommand {
+    /// The note or attachment, which may have been deleted
+    path: String,
+    /// A commit from `hive-vault log PATH`, or a date [default: the version before the last change]
+    #[arg(long, value_name = "REVISION")]
+    revision: Option<String>,
     #[command(flatten)]
     format: Format,
 }
@@ -108,7 +119,7 @@ fn call_and_print(
     workspace: &Workspace,
     arguments: impl ToolArguments + Serialize,
     format: &Format,
-    print_text: fn(&str),
+    print_text: fn(&Reply),
 ) -> Result<ExitCode> {
     let reply = call(workspace, arguments).inspect_err(|error| format.print_json_error(error))?;
     let code = if reply.verdict == ExitVerdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
@@ -118,7 +129,7 @@ fn call_and_print(
         if let Some(aside) = &reply.side_notice {
             output::print_to_stderr(aside);
         }
-        print_text(&reply.text);
+        print_text(&reply);
     }
     Ok(code)
 }
@@ -133,7 +144,7 @@ impl SearchCommand {
         }
         // A terminal has room for every literal match.
         arguments.max_lines = Some(0);
-        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_styled)
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_reply)
     }
 }
 
@@ -144,8 +155,8 @@ impl ReadCommand {
         let mut paths = self.path.into_iter();
         arguments.path = paths.next();
         arguments.paths = paths.collect();
-        let print_text =
-            if arguments.returns_note_text() { output::print_note } else { output::print_styled };
+        let print_note = |reply: &Reply| output::print_note(&reply.text);
+        let print_text = if arguments.returns_note_text() { print_note } else { output::print_reply };
         call_and_print(&*server::open_workspace()?, arguments, &self.format, print_text)
     }
 }
@@ -153,7 +164,7 @@ impl ReadCommand {
 impl ListCommand {
     /// Calls `vault_list`, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
-        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_styled)
+        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_reply)
     }
 }
 
@@ -162,14 +173,14 @@ impl BriefCommand {
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         arguments.project = arguments.project.or(self.project_flag);
-        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_styled)
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_reply)
     }
 }
 
 impl HealthCommand {
     /// Calls `vault_health`, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
-        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_styled)
+        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_reply)
     }
 }
 
@@ -178,11 +189,19 @@ impl UndoCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::open_workspace()?;
         let arguments = vault_write::Arguments::revert(self.id, self.dry_run);
-        let code = call_and_print(&workspace, arguments, &self.format, output::print_styled)?;
+        let code = call_and_print(&workspace, arguments, &self.format, output::print_reply)?;
         let has_private_rules = !OpenVault::open(&workspace)?.vault.private_rules().is_empty();
         if has_private_rules {
             output::print_to_stderr("Private notes are left as they are, apart from their links.");
         }
         Ok(code)
+    }
+}
+
+impl RestoreCommand {
+    /// Restores a note through `vault_write`, and prints the reply.
+    pub fn run(self) -> Result<ExitCode> {
+        let arguments = vault_write::Arguments::restore(self.path, self.revision);
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_reply)
     }
 }

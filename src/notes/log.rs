@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use super::target;
 use crate::error::Result;
 use crate::git::{Action, Attribution, ChangeIds, CommitId, FileChangeKind, LoggedCommit};
 use crate::vault::history::{NoteEdit, ReplayedChange, RevertTarget};
+use crate::vault::{Address, Purpose, is_under};
 use crate::workspace::View;
 
 const MICROSECONDS_PER_SECOND: i64 = 1_000_000;
@@ -15,6 +17,8 @@ pub struct LogRequest<'a> {
     pub since: i64,
     /// Limits the log to the session or the commit with this id.
     pub only: Option<&'a str>,
+    /// Limits the log to the note or the folder with this name.
+    pub path: Option<&'a str>,
     /// Whether to include each changed note's text before and after.
     pub with_edits: bool,
 }
@@ -71,6 +75,7 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
         Some(id) => history.resolve_target(id.trim())?,
         None => (RevertTarget::All, history.commits_since(request.since)?),
     };
+    let mut followed = request.path.map(|name| resolve_path(view, name)).transpose()?;
     let mut groups = Vec::new();
     let mut undone = ChangeIds::default();
     // The walk goes from newest to oldest, so a revert is seen before the changes that it undoes.
@@ -84,12 +89,17 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
             }
             if target.includes(commit, change) {
                 let edits = take_edits(&mut replayed, Some(change.time));
-                let logged = LoggedChange { undone: is_undone, edits, ..session_change(commit, change) };
-                add_to_group(&mut groups, Some(&change.author.session), &change.author.client, logged);
+                let mut logged = LoggedChange { undone: is_undone, edits, ..session_change(commit, change) };
+                if followed.as_mut().is_none_or(|paths| logged.limit_to(paths)) {
+                    add_to_group(&mut groups, Some(&change.author.session), &change.author.client, logged);
+                }
             }
         }
-        let unattributed =
+        let mut unattributed =
             LoggedChange { edits: take_edits(&mut replayed, None), ..unattributed_change(commit) };
+        if let Some(paths) = &mut followed {
+            unattributed.limit_to(paths);
+        }
         if target.includes_whole_commit(commit) && !unattributed.files.is_empty() {
             add_to_group(&mut groups, None, &commit.author, unattributed);
         }
@@ -103,6 +113,31 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
     groups.retain(|work| !work.changes.is_empty());
     groups.sort_by_key(|work| work.session.is_none());
     Ok(groups)
+}
+
+/// The path of the folder or the note called `name`, which may have been deleted, as a list for
+/// [`LoggedChange::limit_to`].
+fn resolve_path(view: &View, name: &str) -> Result<Vec<String>> {
+    let address = Address { path: Some(name), ..Address::default() };
+    let folder = view.locate(address, Purpose::Folder)?;
+    let note = target::resolve_for_read(view, address)?.path;
+    let is_folder = folder.is_folder() && !note.is_file();
+    let path = if is_folder { folder } else { target::existing_or_deleted(view, note, address)? };
+    Ok(vec![path.to_string()])
+}
+
+impl LoggedChange {
+    /// Keeps only the files at or under `paths`, and returns whether any is left. Changes must be passed newest first,
+    /// since the former path of a moved file is added to `paths`.
+    fn limit_to(&mut self, paths: &mut Vec<String>) -> bool {
+        let is_followed = |file: &str| paths.iter().any(|path| file == path || is_under(file, path));
+        self.files.retain(|file| is_followed(&file.path) || file.from.as_deref().is_some_and(is_followed));
+        self.edits.retain(|edit| is_followed(&edit.path));
+        let former_paths = self.files.iter().filter_map(|file| file.from.clone());
+        let new_paths: Vec<_> = former_paths.filter(|path| !is_followed(path)).collect();
+        paths.extend(new_paths);
+        !self.files.is_empty()
+    }
 }
 
 /// Adds `change` to the group of `session`, or without a session to the group of `client`. Starts that group if it is

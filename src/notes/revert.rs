@@ -30,7 +30,7 @@ struct RevertHistory {
 pub fn revert(call: &Call, id: &str, commit: CommitMode) -> Result<ChangeResult> {
     let view = call.view()?;
     // An error is deferred until the idempotency key is checked, since a repeated call finds nothing left to revert.
-    let history = read_history(view, id);
+    let history = read_history(call, id);
     change_many(call, None, commit, |writer| {
         let history = history?;
         let applied = writer.apply(|| {
@@ -45,15 +45,21 @@ pub fn revert(call: &Call, id: &str, commit: CommitMode) -> Result<ChangeResult>
 /// A dry run of [`revert`].
 pub fn preview(call: &Call, id: &str) -> Result<RevertSummary> {
     let view = call.view()?;
-    let (_, summary) = plan(view, &read_history(view, id)?)?;
+    let (_, summary) = plan(view, &read_history(call, id)?)?;
     Ok(summary)
 }
 
 /// Walks the commits from the present back to the first change of the session or commit `id`, and sorts each change
-/// into those to revert and those to preserve.
-fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
+/// into those to revert and those to preserve. The id `last` stands for the latest change: any session's for a person, and
+/// only its own for an assistant.
+fn read_history(call: &Call, id: &str) -> Result<RevertHistory> {
+    let view = call.view()?;
     let mut history = view.history()?;
-    let (target, commits) = history.resolve_target(id.trim())?;
+    let (target, commits) = match id.trim() {
+        "last" if call.caller.is_at_command_line() => history.resolve_last_change(None)?,
+        "last" => history.resolve_last_change(Some(&call.caller.author.session))?,
+        id => history.resolve_target(id)?,
+    };
     let mut reversals = Vec::new();
     let mut ids_to_revert = ChangeIds::default();
     let mut non_note_paths = Vec::new();

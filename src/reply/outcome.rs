@@ -84,7 +84,7 @@ impl Outcome<'_> {
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(result)
             | Self::Imported(ImportOutcome::Saved(result))
-            | Self::Captured(CaptureOutcome::Saved(result)) => Reply::from_text(change::render(&result)),
+            | Self::Captured(CaptureOutcome::Saved(result)) => change::render(&result, audience),
             Self::Imported(ImportOutcome::NothingNew(summary)) => {
                 Reply::from_text(import::render_applied(&summary))
             }
@@ -104,7 +104,7 @@ impl Outcome<'_> {
             Self::Captured(CaptureOutcome::NotSaved(captured)) => Reply::from_text(format!(
                 "{}\n{}",
                 lessons::render_captured(&captured),
-                change::not_committed_json("nothing was saved")
+                change::not_committed_line("nothing was saved", audience)
             )),
             Self::Captured(CaptureOutcome::Nothing(extraction)) => {
                 Reply::from_text(lessons::render_none_extracted(&extraction))

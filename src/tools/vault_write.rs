@@ -104,6 +104,11 @@ impl Arguments {
         Self { operation: Some(Verb::Revert), revision: Some(id), dry_run, ..Self::default() }
     }
 
+    /// The arguments that restore the note at `path`, to `revision` if one is given.
+    pub fn restore(path: String, revision: Option<String>) -> Self {
+        Self { operation: Some(Verb::Restore), path: Some(path), revision, ..Self::default() }
+    }
+
     /// The arguments that create `project` with `content` as its context note.
     pub fn create_project(project: &str, content: String) -> Self {
         Self {

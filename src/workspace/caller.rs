@@ -9,6 +9,8 @@ use crate::config::{Config, SecretsMode};
 use crate::git::Author;
 
 const MAX_NAME_CHARS: usize = 100;
+/// The name of the client for a command.
+const COMMAND_LINE: &str = "command line";
 
 /// What differs between the clients of one vault.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,7 +34,12 @@ impl Caller {
     /// new one.
     pub fn at_command_line(config: &Config) -> Self {
         let session = config.client_session.clone().unwrap_or_else(Self::new_session_id);
-        Self::new(config, "command line", &session)
+        Self::new(config, COMMAND_LINE, &session)
+    }
+
+    /// Whether the caller is a command, and not an MCP client.
+    pub fn is_at_command_line(&self) -> bool {
+        self.author.client == COMMAND_LINE
     }
 
     /// Resolves a relative `path` against the client's working folder, if that is known. An absolute path is unchanged.

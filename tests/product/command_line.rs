@@ -183,3 +183,44 @@ fn a_count_out_of_range_is_refused_with_the_range() {
         assert_has(&output, &["is not in 0..=4294967295"]);
     }
 }
+
+#[test]
+fn undo_last_steps_back_one_change_at_a_time_and_says_so_in_words() {
+    let sandbox = Sandbox::new("//- a.md\nstart\n");
+    let mut first = sandbox.serve();
+    first.append("a.md", "one");
+    first.append("a.md", "two");
+    sandbox.serve().append("b.md", "other");
+    // An assistant takes back only its own last change.
+    first.ok("vault_write", serde_json::json!({ "operation": "revert", "revision": "last" }));
+    assert_eq!([sandbox.text("a.md"), sandbox.text("b.md")], ["start\none\n", "other\n"]);
+
+    let (_, said) = sandbox.run(&["undo", "last"], &[]);
+    assert_has(&said, &["- delete b.md", "Committed as "]);
+    assert!(!said.contains('{'), "{said}");
+    assert_has(&sandbox.run(&["undo", "last", "--json"], &[]).1, &[r#"{\"committed\": true"#]);
+    assert_eq!(sandbox.text("a.md"), "start\n");
+    assert_eq!(sandbox.run(&["undo", "last"], &[]).0, 1);
+}
+
+#[test]
+fn the_log_of_a_path_follows_its_moves_and_gives_revisions_to_restore() {
+    let sandbox = Sandbox::new("//- a.md\nstart\n//- other.md\nx\n");
+    let mut client = sandbox.serve();
+    client.append("a.md", "one");
+    let revision = sandbox.git("rev-parse --short=7 HEAD");
+    client.append("other.md", "y");
+    client.ok("vault_write", serde_json::json!({ "operation": "move", "path": "a.md", "to": "Box/b.md" }));
+    client.append("Box/b.md", "two");
+    for name in ["b", "Box"] {
+        let (_, log) = sandbox.run(&["log", name], &[]);
+        assert_has(&log, &[revision.trim(), "a.md +1", "a.md → Box/b.md", "Box/b.md +1"]);
+        assert!(!log.contains("other.md"), "{log}");
+    }
+    assert_eq!(sandbox.run(&["log", "missing.md"], &[]).0, 1);
+
+    assert_eq!(sandbox.run(&["restore", "Box/b.md", "--revision", revision.trim()], &[]).0, 0);
+    assert_eq!(sandbox.text("Box/b.md"), "start\none\n");
+    assert_has(&sandbox.run(&["restore", "Box/b.md"], &[]).1, &["Restored Box/b.md"]);
+    assert_eq!(sandbox.committed("Box/b.md"), "start\none\ntwo\n");
+}

@@ -1,5 +1,5 @@
 //! Renders a change to the vault and the status of its commit. `describe` renders what a change did, with a file of its
-//! own for each larger kind of change, and `render` appends the commit's status as a line of JSON for scripts. Read
+//! own for each larger kind of change, and `render` appends the commit's status, as JSON or as a sentence. Read
 //! `render` first.
 
 pub mod bulk_edit;
@@ -10,7 +10,9 @@ pub mod revert;
 
 use serde_json::json;
 
+use super::layout::audience::Audience;
 use super::layout::page::{counted, rows_within};
+use super::layout::rendered::Reply;
 use super::read::history::unified_diff;
 use crate::commit::CommitStatus;
 use crate::git::{Author, ExclusionReason};
@@ -24,8 +26,9 @@ use crate::workspace::summary::{
     ChangeReport, ChangedBy, LaterChanges, OutsideProject, PropertyEdit, RestoredTo, Summary, Template,
 };
 
-/// Renders what a change did, any notes that it had to skip, and last the status of its commit.
-pub(super) fn render(result: &ChangeResult) -> String {
+/// Renders what a change did, any notes that it had to skip, and last the status of its commit. That status is a
+/// line of JSON for a model and in the data for a script, and a sentence for a person.
+pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
     let mut text = match &result.origin {
         Origin::ThisCall(report) => describe(report),
         Origin::EarlierCall(reply) => {
@@ -35,7 +38,11 @@ pub(super) fn render(result: &ChangeResult) -> String {
     if !result.notes_with_stale_links.is_empty() {
         text += &skipped_notes_notice(result);
     }
-    format!("{text}\n{}", render_commit_status(&result.commit))
+    let with_status = |audience| format!("{text}\n{}", render_commit_status(&result.commit, audience));
+    Reply {
+        data: Some(json!({ "text": with_status(Audience::Model) })),
+        ..Reply::from_text(with_status(audience))
+    }
 }
 
 /// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
@@ -255,36 +262,38 @@ fn describe_restore(path: &NotePath, to: &RestoredTo, former_path: Option<&str>)
     }
 }
 
-/// The end of a change's reply, which says whether it was committed. The last line is JSON, which scripts read.
-fn render_commit_status(status: &CommitStatus) -> String {
-    match status {
+/// The end of a change's reply, which says whether it was committed.
+fn render_commit_status(status: &CommitStatus, audience: Audience) -> String {
+    let queued =
+        |cause: &str| format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.'));
+    let reason = match status {
         CommitStatus::Committed { commit, missing_paths } => {
-            not_in_commit_notice(missing_paths) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
+            let line = audience.pick(
+                format!(r#"{{"committed": true, "commit": "{commit}"}}"#),
+                format!("Committed as {commit}."),
+            );
+            return not_in_commit_notice(missing_paths) + &line;
         }
-        CommitStatus::MissingFromCommit(exclusion) => not_committed_json(exclusion.reason()),
-        CommitStatus::Skipped { reason, committed_removal: None } => not_committed_json(reason),
-        CommitStatus::Skipped { reason, committed_removal: Some((path, commit)) } => {
-            not_committed_json(&format!(
-                "{reason}; only the removal of {path} is committed, in {commit}, \
-                 so other clones will not have the note"
-            ))
-        }
-        CommitStatus::Queued(cause) => queued_json(cause),
-        CommitStatus::LeftToObsidianGit => queued_json("left to obsidian-git"),
-        CommitStatus::OutboxUnwritable => queued_json("the outbox could not be written"),
-        CommitStatus::NotWanted => not_committed_json("commit=false; vault_commit commits it"),
-        CommitStatus::NoRepository => not_committed_json("the vault is not a git repository"),
-    }
+        CommitStatus::MissingFromCommit(exclusion) => exclusion.reason(),
+        CommitStatus::Skipped { reason, committed_removal: None } => reason,
+        CommitStatus::Skipped { reason, committed_removal: Some((path, commit)) } => &format!(
+            "{reason}; only the removal of {path} is committed, in {commit}, so other clones will not have the note"
+        ),
+        CommitStatus::Queued(cause) => &queued(cause),
+        CommitStatus::LeftToObsidianGit => &queued("left to obsidian-git"),
+        CommitStatus::OutboxUnwritable => &queued("the outbox could not be written"),
+        CommitStatus::NotWanted => "commit=false; vault_commit commits it",
+        CommitStatus::NoRepository => "the vault is not a git repository",
+    };
+    not_committed_line(reason, audience)
 }
 
-/// The JSON status line for a change that is saved, and whose commit was postponed because of `cause`.
-fn queued_json(cause: &str) -> String {
-    not_committed_json(&format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.')))
-}
-
-/// The JSON status line for a change that was not committed because of `reason`.
-pub(super) fn not_committed_json(reason: &str) -> String {
-    format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
+/// The status line for a change that was not committed because of `reason`.
+pub(super) fn not_committed_line(reason: &str, audience: Audience) -> String {
+    audience.pick(
+        format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason)),
+        format!("Not committed: {}.", reason.trim_end_matches('.')),
+    )
 }
 
 /// A line that lists the `notes` which a commit lacks, each with the reason if it is known. Empty if there are none.

@@ -11,6 +11,8 @@ use crate::memory::sources::OpenMemory;
 pub struct Reply {
     /// The text for a model or a terminal.
     pub text: String,
+    /// The table in the text, for a terminal that can draw it.
+    pub table: Option<ShownTable>,
     /// An image that follows the text.
     pub picture: Option<Picture>,
     /// A notice for a person. It is kept apart from `text`, which a pipe must receive unchanged.
@@ -25,6 +27,14 @@ pub struct Reply {
     pub memory_hashes: Vec<u64>,
     /// The ids of the same memories, under which their showings are counted.
     pub memory_ids: Vec<u64>,
+}
+
+/// A table that is part of a reply's text.
+pub struct ShownTable {
+    /// The table as it stands in the text.
+    pub markdown: String,
+    /// The cells of its header and of each of its rows, without Markdown's escapes.
+    pub rows: Vec<Vec<String>>,
 }
 
 /// What a successful call has found, as far as a command's exit code tells.

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::audience::Audience;
 use super::excerpts::ReplyBudget;
 use super::page::counted;
-use super::rendered::{ExitVerdict, Reply};
+use super::rendered::{ExitVerdict, Reply, ShownTable};
 use crate::query::{Cell, Table};
 use crate::text::lines;
 
@@ -53,6 +53,7 @@ pub fn render(
     }
     text.push('\n');
     budget.take(&text);
+    let table_start = text.len();
     let mut shown_rows = 0;
     for (index, cells) in cell_grid(table, audience).iter().enumerate() {
         let line = format!("| {} |", cells.join(" | "));
@@ -66,11 +67,23 @@ pub fn render(
             shown_rows += 1;
         }
     }
+    let shown_table =
+        ShownTable { markdown: text[table_start..].to_owned(), rows: plain_cells(table, shown_rows) };
     let notices = truncation_notices(table, shown_rows, noun, continuation, audience);
     if !notices.is_empty() {
         text += &format!("\n\n{}", notices.join("\n"));
     }
-    Reply { data, ..Reply::from_text(text) }
+    Reply { data, table: Some(shown_table), ..Reply::from_text(text) }
+}
+
+/// The cells of the header of `table` and of its first `row_count` rows, each on one line.
+fn plain_cells(table: &Table, row_count: usize) -> Vec<Vec<String>> {
+    let plain = |text: &str| shorten_cell(text).replace(char::is_control, " ");
+    let mut rows = vec![table.columns.iter().map(|title| plain(title)).collect()];
+    for row in &table.rows[..row_count] {
+        rows.push(row.iter().map(|cell| plain(&cell.text)).collect());
+    }
+    rows
 }
 
 /// Renders each of `totals` with its title, as in `sum(price): 12`.

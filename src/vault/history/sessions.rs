@@ -5,13 +5,13 @@ use std::fmt::{self, Display};
 
 use super::visible::{LocalRecords, VisibleHistory};
 use crate::error::{Error, ErrorKind, Hint, Result};
-use crate::git::{Action, Attribution, CommitId, CommitSelection, LoggedCommit};
+use crate::git::{Action, Attribution, ChangeIds, CommitId, CommitSelection, LoggedCommit};
 use crate::text::{lines, nearest};
 
 /// The shortest prefix that may stand for a session's id. A shorter one could be a typo.
 const MIN_PREFIX_LENGTH: usize = 6;
-/// How many of the latest commits are searched for sessions to suggest in an error.
-const COMMITS_FOR_SUGGESTIONS: usize = 200;
+/// How many of the latest commits are searched for the last change, and for sessions to suggest in an error.
+const RECENT_COMMITS: usize = 200;
 const MAX_SUGGESTIONS: usize = 8;
 
 /// The set of changes that a revert or a log is about.
@@ -21,6 +21,8 @@ pub enum RevertTarget {
     Session(String),
     /// The changes of this commit.
     Commit(CommitId),
+    /// One change, as its session and its time.
+    Change(String, i64),
     /// All changes.
     All,
 }
@@ -41,6 +43,35 @@ impl VisibleHistory<'_> {
             return Err(self.unknown_id_error(id)?);
         }
         Ok((target, commits))
+    }
+
+    /// Finds the latest change that is neither a revert nor reverted, of `session` or else of any. Returns it as a target,
+    /// with the commits that [`Self::resolve_target`] gives.
+    pub fn resolve_last_change(
+        &mut self,
+        session: Option<&str>,
+    ) -> Result<(RevertTarget, Vec<LoggedCommit>)> {
+        // A `VisibleHistory` must see commits newest first, and `self` walks them again below.
+        let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
+        let mut recent_commits = vec![self.uncommitted_changes()?];
+        recent_commits.extend(history.commits_in_folder("", RECENT_COMMITS)?);
+        remove_duplicate_changes(&mut recent_commits);
+        let mut undone = ChangeIds::default();
+        for change in recent_commits.iter().flat_map(|commit| commit.attributions.iter().rev()) {
+            if undone.contains(change) {
+                continue;
+            }
+            undone.add_all(&change.undoes);
+            if change.action != Action::Revert && session.is_none_or(|id| id == change.author.session) {
+                let target = RevertTarget::Change(change.author.session.clone(), change.time);
+                let uncommitted = self.uncommitted_changes()?;
+                let session_commits = self.commits_of_sessions(&change.author.session)?;
+                let commits = self.commits_back_to_target(&target, uncommitted, &session_commits)?;
+                return Ok((target, commits));
+            }
+        }
+        let cause = format!("No change is left to take back in the last {RECENT_COMMITS} commits.");
+        Err(Error::new(ErrorKind::Missing, cause, "Name a session or a commit."))
     }
 
     /// The uncommitted changes, and then every commit from the present back to the first change of the session with the
@@ -65,7 +96,7 @@ impl VisibleHistory<'_> {
             self.screen(&mut uncommitted)?;
         }
         let oldest = match target {
-            RevertTarget::Session(_) | RevertTarget::All => {
+            RevertTarget::Session(_) | RevertTarget::Change(..) | RevertTarget::All => {
                 session_commits.iter().rfind(|commit| target.has_changes_in(commit)).map(|commit| &commit.id)
             }
             RevertTarget::Commit(commit) => Some(commit),
@@ -171,7 +202,7 @@ impl VisibleHistory<'_> {
         // A `VisibleHistory` must see commits newest first, and `self` may be past them, so a new one is used.
         let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
         let mut sessions = Vec::new();
-        for commit in history.commits_in_folder("", COMMITS_FOR_SUGGESTIONS)? {
+        for commit in history.commits_in_folder("", RECENT_COMMITS)? {
             for change in commit.attributions.into_iter().rev() {
                 if !sessions.contains(&change.author.session) {
                     sessions.push(change.author.session);
@@ -187,6 +218,7 @@ impl RevertTarget {
     pub fn includes(&self, commit: &LoggedCommit, change: &Attribution) -> bool {
         match self {
             Self::Session(session) => change.author.session == *session,
+            Self::Change(session, time) => change.author.session == *session && change.time == *time,
             Self::Commit(id) => {
                 commit.id == *id && !change.in_earlier_commit && !is_bundled_with_revert(commit, change)
             }
@@ -197,7 +229,7 @@ impl RevertTarget {
     /// Whether all of `commit` belongs to this target, including the part that its trailers do not name.
     pub fn includes_whole_commit(&self, commit: &LoggedCommit) -> bool {
         match self {
-            Self::Session(_) => false,
+            Self::Session(_) | Self::Change(..) => false,
             Self::Commit(id) => commit.id == *id,
             Self::All => true,
         }
@@ -289,6 +321,7 @@ impl Display for RevertTarget {
         match self {
             Self::All => f.write_str("all changes"),
             Self::Session(id) => write!(f, "session {id}"),
+            Self::Change(id, _) => write!(f, "the last change of session {id}"),
             Self::Commit(id) => write!(f, "commit {}", id.shortened()),
         }
     }

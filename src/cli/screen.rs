@@ -1,0 +1,87 @@
+//! Fits text and tables to the width of a terminal.
+
+use comfy_table::{ContentArrangement, Table, presets};
+use textwrap::{Options, WordSplitter};
+
+/// A narrower terminal is treated as this wide, since wrapping would leave nothing readable.
+const MIN_WIDTH: usize = 30;
+/// Stands in for a space at which a line must not break.
+const UNBREAKABLE_SPACE: &str = "\u{a0}";
+
+/// The width of the terminal that `stream` is, in columns. `None` for a pipe or a file.
+pub fn width_of(stream: Stream) -> Option<usize> {
+    let (width, _) = match stream {
+        Stream::Output => terminal_size::terminal_size_of(std::io::stdout()),
+        Stream::Error => terminal_size::terminal_size_of(std::io::stderr()),
+    }?;
+    Some(usize::from(width.0).max(MIN_WIDTH))
+}
+
+/// One of the program's output streams.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// Breaks `line` at spaces into lines of at most `width`, which are indented to its text. A path, and a command in
+/// backticks, stay whole so that they can be copied.
+pub fn wrap(line: &str, width: Option<usize>) -> Vec<String> {
+    let Some(width) = width else { return vec![line.to_owned()] };
+    let content = line.trim_start_matches(' ');
+    let is_item = content.starts_with(['-', '[', '#', '§']) || content.len() < line.len();
+    let indent = " ".repeat((line.len() - content.len() + if is_item { 2 } else { 0 }).min(width / 2));
+    let mut pieces: Vec<_> = line.split('`').map(str::to_owned).collect();
+    let closed_count = pieces.len() - 1;
+    for code in pieces[..closed_count].iter_mut().skip(1).step_by(2) {
+        if code.len() + indent.len() + "``.".len() <= width {
+            *code = code.replace(' ', UNBREAKABLE_SPACE);
+        }
+    }
+    let options = Options::new(width)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&pieces.join("`"), options)
+        .iter()
+        .map(|part| part.replace(UNBREAKABLE_SPACE, " "))
+        .collect()
+}
+
+/// Lays out `rows`, of which the first is the header, as a table of at most `width`. Long cells wrap.
+pub fn table(rows: &[Vec<String>], width: usize) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::UTF8_FULL_CONDENSED);
+    table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
+    if let [header, body @ ..] = rows {
+        table.set_header(header).add_rows(body);
+    }
+    table.to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use unicode_width::UnicodeWidthStr;
+
+    use super::*;
+
+    #[test]
+    fn a_line_wraps_under_its_text_and_keeps_a_command_whole() {
+        let line = "[fault] hooks: none is set. Run `hive-vault setup claude` again.";
+        assert_eq!(
+            wrap(line, Some(40)),
+            ["[fault] hooks: none is set. Run", "  `hive-vault setup claude` again."]
+        );
+        assert_eq!(wrap(line, None), [line]);
+    }
+
+    #[test]
+    fn a_table_fits_the_width_and_keeps_every_word() {
+        let long = "高速道路 ".repeat(20) + "end";
+        let rows = [vec!["path".to_owned(), "task".to_owned()], vec!["Shelf/Dune.md".to_owned(), long]];
+        let text = table(&rows, 60);
+        assert!(text.lines().all(|line| line.width() <= 60), "{text}");
+        assert_eq!(text.matches("高速道路").count(), 20);
+        assert!(text.contains("Shelf/Dune.md") && text.contains("end"));
+    }
+}
