@@ -14,6 +14,7 @@ use crate::deadline::supervisor::{self, Input};
 use crate::error::{Error, Result};
 use crate::markdown::edit::escaping::escape_block;
 use crate::platform::process;
+use crate::text::{SOFT_HYPHEN, radicals};
 
 /// The hidden subcommand that calls [`extract_from_stdin`].
 pub const SUBCOMMAND: &str = "pdf-text";
@@ -136,9 +137,10 @@ fn render_pages(pages: &[Option<String>], count: usize) -> String {
 }
 
 /// Normalizes the text of a `page` so that a search finds its words: collapses spaces and blank lines, expands
-/// ligatures, and joins words that a hyphen broke over two lines.
+/// ligatures, replaces radicals, and joins words that a hyphen broke over two lines.
 fn normalize_page(page: &str) -> String {
     let mut text = String::new();
+    let mut is_in_divided_word = false;
     for raw_line in page.trim().lines() {
         let line = raw_line.split_whitespace().collect::<Vec<_>>().join(" ");
         if line.starts_with(char::is_lowercase)
@@ -147,11 +149,12 @@ fn normalize_page(page: &str) -> String {
         {
             text.truncate(before_hyphen.len());
         }
-        for c in line.chars().filter(|c| !c.is_control()) {
+        for c in line.chars().filter(|c| !c.is_control() && *c != SOFT_HYPHEN).map(radicals::to_ideograph) {
             let is_ligature = ('ﬀ'..='ﬆ').contains(&c);
             if is_ligature { text.extend(c.nfkc()) } else { text.push(c) }
         }
-        if !text.ends_with("\n\n") {
+        is_in_divided_word = line.ends_with(SOFT_HYPHEN) || (is_in_divided_word && line.is_empty());
+        if !is_in_divided_word && !text.ends_with("\n\n") {
             text.push('\n');
         }
     }
@@ -168,5 +171,6 @@ mod tests {
             normalize_page("The  ten-\nant of ﬂat 4-\nb, in Anglo-\nSaxon"),
             "The tenant of flat 4-\nb, in Anglo-\nSaxon\n"
         );
+        assert_eq!(normalize_page("over\u{ad}\n\nwhel\u{ad}ming \u{2fbc}\u{2ed1}"), "overwhelming 高長\n");
     }
 }

@@ -12,6 +12,7 @@ pub mod lines;
 pub mod locale;
 pub mod moment;
 mod names;
+pub mod radicals;
 
 pub use self::diff::diff;
-pub use self::names::{fold_name, is_unspaced, list_has, nearest, numbers_in};
+pub use self::names::{SOFT_HYPHEN, fold_name, is_unspaced, list_has, nearest, numbers_in};

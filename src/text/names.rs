@@ -8,6 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::lines;
 
+/// Marks where a word may be broken, and is invisible anywhere else.
+pub const SOFT_HYPHEN: char = '\u{ad}';
 /// The similarity, from 0 to 1, that a name needs to be suggested in place of another.
 const MIN_SIMILARITY: f64 = 0.6;
 /// A requested name is cut to this many characters before it is compared.
@@ -32,6 +34,7 @@ pub fn is_unspaced(c: char) -> bool {
         | '\u{1780}'..='\u{17D3}' // Khmer
         | '\u{1100}'..='\u{11FF}' | '\u{AC00}'..='\u{D7AF}' // Hangul
         | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{FF66}'..='\u{FF9F}' // Kana
+        | '\u{2E80}'..='\u{2FD5}' // Han radicals
         | '\u{3005}' | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}' // Han
     )
 }

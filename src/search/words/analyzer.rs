@@ -10,7 +10,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::folding::{accented_term, fold};
 use super::language::Language;
 use super::punctuated::{self, Punctuated};
-use crate::text::is_unspaced;
+use crate::text::{SOFT_HYPHEN, is_unspaced, radicals};
 
 /// A longer word is truncated.
 const MAX_WORD_BYTES: usize = 80;
@@ -81,6 +81,7 @@ fn split_prose(text: &str, mut visit: impl FnMut(&str, WordShape)) {
     let is_spaced_word_char = |c: char| {
         c.is_ascii_alphanumeric()
             || c == '_'
+            || c == SOFT_HYPHEN
             || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
     };
     let mut end = 0;
@@ -116,7 +117,7 @@ fn split_punctuated(kind: Punctuated, whole: &str, visit: &mut impl FnMut(&str, 
 
 /// Visits each character of a `run` in an unspaced script, preceded by the pair that the character begins.
 fn split_unspaced(run: &str, visit: &mut impl FnMut(&str, WordShape)) {
-    let run: String = run.nfkc().collect();
+    let run: String = run.chars().map(radicals::to_ideograph).nfkc().collect();
     let mut characters = run.char_indices().peekable();
     while let Some((start, first)) = characters.next() {
         if let Some((next, second)) = characters.peek() {

@@ -3,9 +3,11 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::text::SOFT_HYPHEN;
+
 const MAX_SYLLABLE_BYTES: usize = 7;
 
-/// Returns `word` in lower case, without accents or underscores. Marks that make a different letter, as in `й` or `が`,
+/// Returns `word` in lower case, without accents, underscores or soft hyphens. Marks that make a different letter, as in `й` or `が`,
 /// are kept.
 pub fn fold(word: &str) -> String {
     if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
@@ -14,7 +16,7 @@ pub fn fold(word: &str) -> String {
     let mut folded = String::with_capacity(word.len());
     for c in word.nfkc().flat_map(char::to_lowercase) {
         match c {
-            '_' | '\u{0300}'..='\u{036F}' => {}
+            '_' | SOFT_HYPHEN | '\u{0300}'..='\u{036F}' => {}
             'ё' => folded.push('е'),
             'ß' => folded.push_str("ss"),
             'æ' => folded.push_str("ae"),
