@@ -5,10 +5,12 @@ use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use pdf_extract::{Document, PlainTextOutput, output_doc_page};
+use hayro_interpret::InterpreterCache;
+use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use super::pdf_page;
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input};
 use crate::error::{Error, Result};
@@ -67,33 +69,32 @@ pub fn extract_from_stdin() -> PdfExtraction {
     if read.is_ok_and(|length| length as u64 > MAX_FILE_BYTES) {
         return PdfExtraction::TooLarge;
     }
-    // The parser decrypts a file whose password is empty, so a file that stays encrypted needs a real password.
-    match Document::load_mem(&bytes) {
-        Ok(document) if !document.trailer.has(b"Encrypt") => extract_pages(&document, started),
-        _ if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => PdfExtraction::Encrypted,
-        _ => PdfExtraction::Damaged,
+    // The parser decrypts a file whose password is empty.
+    match Pdf::new(bytes) {
+        Ok(document) => extract_pages(&document, started),
+        Err(LoadPdfError::Decryption(_)) => PdfExtraction::Encrypted,
+        Err(_) => PdfExtraction::Damaged,
     }
 }
 
 /// Extracts the pages of `document` in order, until the limit on text or on time since `started` is passed. A page on
-/// which the parser fails or panics is `None`.
-fn extract_pages(document: &Document, started: Instant) -> PdfExtraction {
-    let page_ids = document.get_pages();
+/// which the parser panics is `None`.
+fn extract_pages(document: &Pdf, started: Instant) -> PdfExtraction {
+    let cache = InterpreterCache::new();
     let mut pages = Vec::new();
     let mut text_bytes = 0;
-    for number in page_ids.keys().copied() {
+    for page in document.pages().iter() {
         if text_bytes > MAX_TEXT_BYTES || started.elapsed() > MAX_TIME {
             break;
         }
-        let mut text = String::new();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            output_doc_page(document, &mut PlainTextOutput::new(&mut text), number)
-        }));
-        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-        text_bytes += text.len();
-        pages.push(if matches!(outcome, Ok(Ok(()))) { Some(text) } else { None });
+        let mut text = catch_unwind(AssertUnwindSafe(|| pdf_page::text_of(page, &cache))).ok();
+        if let Some(text) = &mut text {
+            text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+            text_bytes += text.len();
+        }
+        pages.push(text);
     }
-    PdfExtraction::Pages(pages, page_ids.len())
+    PdfExtraction::Pages(pages, document.pages().len())
 }
 
 impl PdfExtraction {
@@ -104,7 +105,7 @@ impl PdfExtraction {
                 return Ok(render_pages(pages, *count));
             }
             Self::Pages(pages, _) if pages.iter().any(Option::is_some) => {
-                ("The PDF has no text, so it is probably scanned.", "Ask the user to run OCR on it.")
+                ("The PDF has no text, so it is scanned or damaged.", "Ask the user to run OCR on it.")
             }
             Self::Pages(..) | Self::Damaged => {
                 ("The PDF is damaged, or of a kind that cannot be read.", "Ask the user for another copy.")

@@ -37,6 +37,11 @@ fn a_canvas_is_searched_and_read_as_its_cards() {
 
 /// A PDF with a page for each of these content streams, and `more` in its trailer.
 fn pdf(pages: &[&str], more: &str) -> Vec<u8> {
+    pdf_in_font("/Type1 /BaseFont /Helvetica", pages, more)
+}
+
+/// Like [`pdf`], with `font` as the subtype and the other entries of the only font.
+fn pdf_in_font(font: &str, pages: &[&str], more: &str) -> Vec<u8> {
     let kids: Vec<_> = (0..pages.len()).map(|page| format!("{} 0 R", 4 + 2 * page)).collect();
     let mut objects = vec![
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
@@ -45,7 +50,7 @@ fn pdf(pages: &[&str], more: &str) -> Vec<u8> {
             kids.join(" "),
             pages.len()
         ),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+        format!("<< /Type /Font /Subtype {font} >>"),
     ];
     for content in pages {
         let stream = objects.len() + 2;
@@ -162,4 +167,20 @@ fn a_deleted_attachment_comes_back_with_every_byte_whether_or_not_git_had_it() {
     assert!(sandbox.is_clean());
     client.refused("vault_write", json!({ "operation": "delete", "path": "run.sh" }));
     client.refused("vault_write", json!({ "operation": "create", "path": "b.png", "content": "x" }));
+}
+
+#[test]
+fn words_stay_whole_if_glyphs_are_placed_one_by_one_and_their_widths_are_a_range() {
+    let text = "The lease ends";
+    let glyphs: String = text.bytes().map(|code| format!("<{code:04X}> Tj 6 0 Td ")).collect();
+    let to_unicode = "begincmap 1 begincodespacerange <0000> <FFFF> endcodespacerange \
+        1 beginbfrange <0020> <007E> <0020> endbfrange endcmap";
+    let font = "/Type0 /BaseFont /Mono /Encoding /Identity-H /ToUnicode 7 0 R /DescendantFonts [<< /Type /Font \
+        /Subtype /CIDFontType2 /BaseFont /Mono /W [32 126 600] /DW 0 /FontDescriptor << /FontName /Mono >> \
+        /CIDSystemInfo << /Registry (Adobe) /Ordering (Identity) /Supplement 0 >> >>]";
+    // The second page's content is object 7, and serves as the font's character map.
+    let file = pdf_in_font(font, &[&format!("BT /F 10 Tf 70 700 Td {glyphs} ET"), to_unicode], "");
+    let sandbox = Sandbox::without_git("");
+    sandbox.put("lease.pdf", file);
+    assert_has(&sandbox.serve().ok("vault_query", json!({ "path": "lease.pdf" })), &[text]);
 }

@@ -364,7 +364,9 @@ fn the_message_of_a_trace_counts_for_more_than_its_frames() {
 
 #[test]
 fn a_word_is_found_through_a_soft_hyphen_and_a_look_alike_radical() {
-    let sandbox = Sandbox::without_git("//- vote.md\nAn over\u{ad}whelming vote.\n//- road.md\n\u{2fbc}速の\u{2ec4}口\n");
+    let sandbox = Sandbox::without_git(
+        "//- vote.md\nAn over\u{ad}whelming vote.\n//- road.md\n\u{2fbc}速の\u{2ec4}口\n",
+    );
     let mut client = sandbox.serve();
     for (query, wanted) in [("overwhelmed", "vote.md"), ("高", "road.md"), ("西", "road.md")] {
         assert_eq!(client.ranked(query), [wanted], "{query}");
