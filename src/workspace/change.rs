@@ -27,8 +27,8 @@ pub enum CommitMode {
 pub struct ChangeResult {
     /// Which call made the change, and what it did.
     pub origin: Origin,
-    /// The notes whose links should have been updated after a move, and could not be.
-    pub notes_with_stale_links: Vec<String>,
+    /// The notes that the change had to skip, because another program kept changing them.
+    pub skipped_paths: Vec<String>,
     /// Whether the change is committed.
     pub commit: CommitStatus,
 }
@@ -203,7 +203,7 @@ fn await_commit(call: &Call, applied: Applied, origin: Origin, mode: CommitMode)
         (Some(_), None) => CommitStatus::NotWanted,
         (None, _) => CommitStatus::NoRepository,
     };
-    Ok(ChangeResult { origin, notes_with_stale_links: applied.unapplied_paths, commit })
+    Ok(ChangeResult { origin, skipped_paths: applied.unapplied_paths, commit })
 }
 
 /// Whether `change` writes a note with exactly the contents that it already has.

@@ -35,7 +35,7 @@ pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };
-    if !result.notes_with_stale_links.is_empty() {
+    if !result.skipped_paths.is_empty() {
         text += &skipped_notes_notice(result);
     }
     let with_status = |audience| format!("{text}\n{}", render_commit_status(&result.commit, audience));
@@ -47,8 +47,7 @@ pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
 
 /// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
 fn skipped_notes_notice(result: &ChangeResult) -> String {
-    // Despite its name, this list has the skipped notes of any kind of change, and not only of a move.
-    let notes = lines::shorten(&result.notes_with_stale_links.join(", "), 1000);
+    let notes = lines::shorten(&result.skipped_paths.join(", "), 1000);
     let summary = match &result.origin {
         Origin::ThisCall(report) => Some(&report.summary),
         Origin::EarlierCall(_) => None,
