@@ -137,3 +137,11 @@ fn a_template_is_no_row_and_no_task_unless_the_path_names_it() {
     );
     assert_has(&client.ok("vault_search", json!({ "query": "read" })), &["Book.md"]);
 }
+
+#[test]
+fn a_backslash_before_a_quote_or_a_slash_keeps_its_meaning() {
+    let sandbox = vault_with(&[r"dir: a\b/c"]);
+    let fields = r#"dir.replace("b", "") + "\\", dir.split(/[\\/]/).length, /b\/c/.matches(dir)"#;
+    let reply = sandbox.serve().ok("vault_search", json!({ "fields": fields }));
+    assert_eq!(rows(&reply), [["0.md", r"a\/c\", "3", "true"]]);
+}

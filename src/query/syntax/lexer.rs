@@ -142,12 +142,12 @@ fn lex_number_or_date(text: &str) -> Result<(usize, Token<'_>), String> {
 /// Compiles the `/regex/flags` literal at the start of `text`. Returns its length in bytes and its token.
 fn lex_regex(text: &str) -> Result<(usize, Token<'_>), String> {
     let closing_slash = find_closing_slash(text).ok_or("this regular expression is never closed")?;
-    let body = text[1..closing_slash].replace("\\/", "/");
+    let body = &text[1..closing_slash];
     let flags: String =
         text[closing_slash + 1..].chars().take_while(|flag| "gimsu".contains(*flag)).collect();
     let inline_flags: String =
         flags.chars().filter(|flag| "ims".contains(*flag)).map(|flag| format!("(?{flag})")).collect();
-    let regex = fancy_regex::RegexBuilder::new(&(inline_flags + &body))
+    let regex = fancy_regex::RegexBuilder::new(&(inline_flags + body))
         .backtrack_limit(MAX_BACKTRACKS)
         .delegate_size_limit(MAX_COMPILED_REGEX_BYTES)
         .build()

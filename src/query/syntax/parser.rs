@@ -70,11 +70,13 @@ pub fn parse_list<'a>(source: &'a str, what: &str) -> Result<Vec<&'a str>> {
     let mut part_start = 0;
     let mut bracket_depth = 0;
     let mut open_quote = None;
+    let mut is_escaped = false;
     for (offset, c) in source.char_indices() {
         if let Some(quote) = open_quote {
-            if c == quote && !source[..offset].ends_with('\\') {
+            if c == quote && !is_escaped {
                 open_quote = None;
             }
+            is_escaped = c == '\\' && !is_escaped;
             continue;
         }
         match c {
