@@ -1,6 +1,6 @@
 //! Applies one edit to many notes, and to the bases and canvases among them, as a single change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::content::check_content;
 use super::patch::Replacement;
@@ -11,7 +11,7 @@ use crate::markdown::edit::bases::may_have_base_block;
 use crate::markdown::edit::properties;
 use crate::markdown::edit::property_renaming::PropertyRename;
 use crate::markdown::edit::tag_renaming::TagRename;
-use crate::markdown::parse::links;
+use crate::markdown::parse::links::{self, Link};
 use crate::markdown::parse::outline::Syntax;
 use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
@@ -221,24 +221,32 @@ fn may_be_journaled(edit: &BulkEdit) -> bool {
     bytes <= MAX_JOURNALED_BYTES && texts.iter().all(|text| secrets::find(text).is_empty())
 }
 
-/// How many more broken links the changed notes have after `changes` than before, summed over the notes that gain some.
+/// How many links `changes` break in the changed notes. A link also breaks if its anchor changes and its note does not.
 fn count_newly_broken_links(view: &View, changes: &[Change]) -> Result<usize> {
     let names = view.names()?;
-    let count_broken = |path: &NotePath, note: &Note| {
+    let changed_paths: HashSet<_> = changes.iter().map(|change| change.path().as_str()).collect();
+    let links_of = |note: &Note| {
         let text = note.text();
         let Syntax { frontmatter, outline } = Syntax::parse(&text);
-        links::find_all(&text, &frontmatter, &outline)
-            .iter()
-            .filter(|link| !link.target.is_empty() && names.resolve(path.as_str(), &link.target).is_none())
-            .count()
+        let mut links = links::find_all(&text, &frontmatter, &outline);
+        links.retain(|link| !link.target.is_empty());
+        links
     };
     let mut newly_broken = 0;
     for change in changes {
         view.deadline.check()?;
         let Change::Put { path, old: Some(old), new, .. } = change else { continue };
-        let broken_before = count_broken(path, old);
-        let broken_after = count_broken(path, new);
-        newly_broken += broken_after.saturating_sub(broken_before);
+        let resolve = |link: &Link| names.resolve(path.as_str(), &link.target);
+        let count_unresolved = |links: &[Link]| links.iter().filter(|link| resolve(link).is_none()).count();
+        let old_links = links_of(old);
+        let new_links = links_of(new);
+        newly_broken += count_unresolved(&new_links).saturating_sub(count_unresolved(&old_links));
+        let lost_anchors = old_links.iter().zip(&new_links).filter(|(old, new)| {
+            old.target == new.target
+                && old.anchor != new.anchor
+                && resolve(new).is_some_and(|target| !changed_paths.contains(target))
+        });
+        newly_broken += lost_anchors.count();
     }
     Ok(newly_broken)
 }
@@ -333,8 +341,12 @@ fn no_match_error(view: &View, edit: &BulkEdit, summary: &BulkEditSummary) -> Re
             "Move a note to rename it with its links. To change a link or an address, include `[[` or `://` in `find`."
                 .to_owned(),
         ),
+        BulkEdit::Replace(_) if summary.skipped.iter().any(|(obstacle, _)| *obstacle == Obstacle::OutsideValues) => (
+            "Nothing changed: `find` is only in the code of bases or canvases.".to_owned(),
+            "Patch a base on its own, one match at a time.".to_owned(),
+        ),
         BulkEdit::EditProperties { .. } => {
-            ("Nothing changed: the notes there have those properties already.".to_owned(), String::new())
+            ("Nothing changed: no note matches the path, or none needs that change.".to_owned(), String::new())
         }
         BulkEdit::RenameProperty(PropertyRename { old, .. }) => {
             let keys = view.notes_under("")?.flat_map(|note| note.properties()).map(|property| property.key.as_str());

@@ -121,9 +121,14 @@ fn resolve_path(view: &View, name: &str) -> Result<Vec<String>> {
     let address = Address { path: Some(name), ..Address::default() };
     let folder = view.locate(address, Purpose::Folder)?;
     let note = target::resolve_for_read(view, address)?.path;
-    let is_folder = folder.is_folder() && !note.is_file();
-    let path = if is_folder { folder } else { target::existing_or_deleted(view, note, address)? };
-    Ok(vec![path.to_string()])
+    if note.is_file() {
+        return Ok(vec![note.to_string()]);
+    }
+    if folder.is_folder() {
+        return Ok(vec![folder.to_string()]);
+    }
+    // What no longer exists may have been either.
+    Ok(vec![folder.to_string(), target::existing_or_deleted(view, note, address)?.to_string()])
 }
 
 impl LoggedChange {

@@ -100,7 +100,7 @@ impl Patch<'_> {
             properties = Some(if edited == text { PropertyEdit::Unchanged } else { PropertyEdit::Changed });
             text = edited;
         }
-        bases::check_still_parses(path, old, &text)?;
+        bases::check_still_parses(call, path, old, &text)?;
         Ok(Rewrite {
             text,
             summary: Summary::Patched { path: path.clone(), patches: self.replacements.len(), properties },

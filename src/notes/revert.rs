@@ -170,7 +170,14 @@ fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSumm
     let skipped_files =
         SkippedFiles { non_notes: non_note_paths.clone(), change_not_found, off_branch: off_branch.clone() };
     if notes.is_empty() {
-        let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
+        let cause = match target {
+            RevertTarget::Change(..) => {
+                format!(
+                    "Nothing changed: {target} is undone already. An earlier one is undone by its commit."
+                )
+            }
+            _ => format!("Nothing changed: no note has a change of {target} that is not undone already."),
+        };
         return Err(Error::refused(cause, Hint::NotReverted(skipped_files)));
     }
     let summary = RevertSummary {

@@ -212,7 +212,7 @@ impl WriteJob<'_> {
                 }
                 _ => return Err(bases::not_markdown_error(path)),
             };
-            bases::check_still_parses(path, "", content)?;
+            bases::check_still_parses(self.call, path, "", content)?;
             Ok(Rewrite { text: content.to_owned(), summary })
         })
     }

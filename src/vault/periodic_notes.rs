@@ -143,17 +143,25 @@ impl Vault {
         scored_locales.into_iter().map(|(_, locale)| locale).collect()
     }
 
-    /// The paths from `folder`, without their extension, of the notes that are `depth` subfolders below it.
+    /// The paths from `folder`, without their extension, of the notes that are `depth` subfolders below it and not
+    /// private.
     fn note_names_at_depth(&self, folder: &str, depth: usize) -> Vec<String> {
         let Ok(folder) = self.resolve_path(folder) else { return Vec::new() };
         let mut paths = vec![folder.absolute().to_path_buf()];
         for _ in 0..=depth {
             paths = paths.iter().flat_map(|path| files::children(path)).collect();
         }
-        let relative_paths = paths.iter().filter_map(|path| path.strip_prefix(folder.absolute()).ok());
-        relative_paths
-            .filter_map(|path| files::with_slashes(path).strip_suffix(".md").map(str::to_owned))
-            .collect()
+        let mut names = Vec::new();
+        for path in
+            paths.iter().filter_map(|path| path.strip_prefix(folder.absolute()).ok()).map(files::with_slashes)
+        {
+            if let Some(name) = path.strip_suffix(".md")
+                && !self.is_private(&join(folder.as_str(), &path))
+            {
+                names.push(name.to_owned());
+            }
+        }
+        names
     }
 }
 

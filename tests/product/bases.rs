@@ -114,8 +114,10 @@ fn a_base_is_written_only_if_every_view_still_parses() {
     let mut client = sandbox.serve();
     let path = "10_projects/shop/Best.base";
     let yaml = "views:\n  - name: All\n  - name: Best\n    filters: rating > 7\n";
-    let create = |content| json!({ "path": path, "operation": "create", "content": content });
+    let create = |content: &str| json!({ "path": path, "operation": "create", "content": content });
     assert_has(&client.refused("vault_write", create("# Title\ntext")), &["not valid YAML"]);
+    let with_key = format!("filters: token == \"{}\"\n", crate::support::made_up_key());
+    assert_has(&client.refused("vault_write", create(&with_key)), &["not valid YAML"]);
     client.ok("vault_write", create(yaml));
     assert_eq!(sandbox.committed(path), yaml);
 

@@ -224,3 +224,14 @@ fn the_log_of_a_path_follows_its_moves_and_gives_revisions_to_restore() {
     assert_has(&sandbox.run(&["restore", "Box/b.md"], &[]).1, &["Restored Box/b.md"]);
     assert_eq!(sandbox.committed("Box/b.md"), "start\none\ntwo\n");
 }
+
+#[test]
+fn undo_last_brings_back_a_file_that_git_never_had() {
+    let sandbox = Sandbox::new("//- a.md\nstart\n");
+    let mut client = sandbox.serve();
+    client.append("a.md", "one");
+    sandbox.put("new.png", "picture");
+    client.ok("vault_write", serde_json::json!({ "operation": "delete", "path": "new.png" }));
+    assert_eq!(sandbox.run(&["undo", "last"], &[]).0, 0);
+    assert_eq!([sandbox.text("new.png"), sandbox.text("a.md")], ["picture", "start\none\n"]);
+}

@@ -152,3 +152,11 @@ fn the_daily_folder_moves_only_once_the_settings_name_the_new_one() {
     client.ok("vault_write", arguments);
     assert_has(&client.append("daily:2026-03-16", "y"), &["Updated Journal/Days/2026-03-16.md"]);
 }
+
+#[test]
+fn a_private_notes_name_does_not_show_in_the_language_of_another() {
+    let sandbox = Sandbox::without_git(
+        "//- .obsidian/daily-notes.json\n{\"format\": \"YYYY-MM-DD dddd\"}\n//- .hiveprivate\n2026-03-16*\n//- 2026-03-16 Montag.md\nx\n",
+    );
+    assert_has(&sandbox.serve().append("daily:2026-03-23", "y"), &["2026-03-23 Monday.md"]);
+}

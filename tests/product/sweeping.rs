@@ -287,3 +287,42 @@ fn properties_are_set_and_removed_in_a_folder_or_a_glob() {
         sandbox.serve().refused("vault_patch", json!({ "path": "Shelf", "set_properties": "a: [" }));
     assert_has(&refusal, &["`set_properties` is not valid YAML"]);
 }
+
+#[test]
+fn a_replacement_leaves_a_bases_code_and_says_what_it_leaves_or_breaks() {
+    let base = "filters: kind == \"day\" && file.mtime > now() - \"1 day\"\n";
+    let sandbox =
+        Sandbox::new(&format!("//- b.base\n{base}//- a.md\n[[T#day plan]]\n//- T.md\n# day plan\n"));
+    let arguments = replacing(json!({ "find": "day", "replace": "date", "path": "!T.md" }));
+    assert_has(&sandbox.serve().ok("vault_patch", arguments), &["settings: b.base", "this breaks 1 link"]);
+    assert_eq!(sandbox.text("b.base"), base.replacen("day", "date", 1));
+}
+
+#[test]
+fn a_key_is_replaced_wherever_it_is() {
+    let key = crate::support::made_up_key();
+    let files = [
+        ("a.md", format!("https://example.com/?k={key}\n")),
+        ("b.base", format!("# {key}\nviews: []\n")),
+        ("c.canvas", format!(r#"{{"nodes":[{{"url":"https://example.com/?k={key}"}}]}}"#)),
+    ];
+    let sandbox = Sandbox::without_git("");
+    for (path, text) in &files {
+        sandbox.put(path, text);
+    }
+    sandbox.serve().ok("vault_patch", replacing(json!({ "find": key, "replace": "gone" })));
+    for (path, text) in &files {
+        assert_eq!(sandbox.text(path), text.replace(&key, "gone"));
+    }
+}
+
+#[test]
+fn a_base_that_a_rename_cannot_reach_is_named_and_a_new_name_stays_text() {
+    let sandbox = Sandbox::new(
+        "//- a.md\n---\ndone: 1\n---\n> ```base\n> filters: done\n> ```\n//- bad.base\nfilters: [done\n\
+         //- b.base\nviews:\n  - order:\n      - done\n",
+    );
+    let reply = sandbox.serve().ok("vault_patch", json!({ "rename_property": "done -> null" }));
+    assert_has(&reply, &["as text: bad.base", "a.md:5"]);
+    assert_has(&sandbox.text("b.base"), &["- 'null'\n"]);
+}

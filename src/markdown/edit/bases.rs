@@ -143,7 +143,9 @@ impl BaseEditor<'_, '_> {
             return;
         }
         // A plain scalar gets quotes if the edit adds a character that could end it or change its meaning.
-        let needs_quotes = written == value && count_yaml_indicators(&new) > count_yaml_indicators(old);
+        let becomes_typed = part == BasePart::PropertyId && yaml::looks_typed(&new);
+        let needs_quotes =
+            written == value && (becomes_typed || count_yaml_indicators(&new) > count_yaml_indicators(old));
         let scalar = if written.starts_with('"') {
             serde_json::Value::from(new).to_string()
         } else if written.starts_with('\'') || needs_quotes {

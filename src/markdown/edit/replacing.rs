@@ -36,8 +36,7 @@ pub fn replace_in_note(text: &str, find: &str, replacement: &str, max_bytes: usi
     let replacement = lines::with_ending(replacement, lines::dominant_ending(text));
     let mut matches = all_matches(text, find);
     let mut kept_in_links = 0;
-    // A key must go wherever it is.
-    if !matches.is_empty() && !spells_link(find) && secrets::find(find).is_empty() {
+    if !matches.is_empty() && !spells_link(find) && !is_key(find) {
         let syntax = Syntax::parse(text);
         let blocks: Vec<_> = base_blocks(text, &syntax.outline).map(|(_, yaml)| yaml).collect();
         matches.retain(|found| !overlaps_any(&blocks, found));
@@ -54,17 +53,27 @@ pub fn replace_in_note(text: &str, find: &str, replacement: &str, max_bytes: usi
     Some(Replaced { text: lines::splice_all(text, edits), count, kept_in_links })
 }
 
-/// Replaces `find` in the string literals of a base's `expression`, which are compared with the notes' values. A
-/// literal that names a file stays, like the file.
+/// Replaces `find` in the string literals of a base's `expression` that are compared with the notes' values.
+/// Any other literal stays, such as a duration or the name of a file.
 pub fn replace_in_expression(expression: &str, find: &str, replacement: &str) -> String {
+    static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:=\s*|\b(?:contains\w*|includes|startsWith|endsWith|hasTag)\([^()]*)$")
+            .expect("a valid pattern")
+    });
     // A literal cannot hold a line break, and a backslash would start an escape.
     if spells_link(find) || replacement.contains(['\n', '\r', '\\']) || replacement.len() > MAX_LITERAL_BYTES
     {
         return expression.to_owned();
     }
     edit_literals(expression, |before, literal| {
-        if names_a_file(before, literal) { None } else { Some(literal.replace(find, replacement)) }
+        let is_value = BEFORE_VALUE.is_match(before) && !names_a_file(before, literal);
+        if is_value { Some(literal.replace(find, replacement)) } else { None }
     })
+}
+
+/// Whether `find` holds a key, which must be replaced wherever it is.
+pub fn is_key(find: &str) -> bool {
+    !secrets::find(find).is_empty()
 }
 
 fn spells_link(find: &str) -> bool {

@@ -58,7 +58,10 @@ fn render_warnings(summary: &BulkEditSummary) -> String {
         let explanation = match obstacle {
             Obstacle::Unreadable => "Left out, since they are too large, not UTF-8 or not readable",
             Obstacle::InvalidFrontmatter => {
-                "The frontmatter of these is not valid YAML and is unchanged, so patch it as text"
+                "The YAML of these is not valid and is unchanged, so patch it as text"
+            }
+            Obstacle::OutsideValues => {
+                "These keep the text in a base's or a canvas's code, names or settings"
             }
             Obstacle::HasBothNames => "Left out, since they have both properties",
             Obstacle::EntangledProperties => {

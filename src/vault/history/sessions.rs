@@ -4,15 +4,18 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use super::visible::{LocalRecords, VisibleHistory};
+use crate::clock;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::git::{Action, Attribution, ChangeIds, CommitId, CommitSelection, LoggedCommit};
 use crate::text::{lines, nearest};
 
 /// The shortest prefix that may stand for a session's id. A shorter one could be a typo.
 const MIN_PREFIX_LENGTH: usize = 6;
-/// How many of the latest commits are searched for the last change, and for sessions to suggest in an error.
+/// How many of the latest commits are searched for sessions to suggest in an error.
 const RECENT_COMMITS: usize = 200;
 const MAX_SUGGESTIONS: usize = 8;
+/// An older change is too long ago for anyone to mean it by the last one.
+const LAST_CHANGE_DAYS: i64 = 14;
 
 /// The set of changes that a revert or a log is about.
 #[derive(Clone)]
@@ -54,7 +57,8 @@ impl VisibleHistory<'_> {
         // A `VisibleHistory` must see commits newest first, and `self` walks them again below.
         let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
         let mut recent_commits = vec![self.uncommitted_changes()?];
-        recent_commits.extend(history.commits_in_folder("", RECENT_COMMITS)?);
+        recent_commits
+            .extend(history.commits(CommitSelection::Since(clock::now() - LAST_CHANGE_DAYS * clock::DAY))?);
         remove_duplicate_changes(&mut recent_commits);
         let mut undone = ChangeIds::default();
         for change in recent_commits.iter().flat_map(|commit| commit.attributions.iter().rev()) {
@@ -70,7 +74,7 @@ impl VisibleHistory<'_> {
                 return Ok((target, commits));
             }
         }
-        let cause = format!("No change is left to take back in the last {RECENT_COMMITS} commits.");
+        let cause = format!("No change is left to take back from the last {LAST_CHANGE_DAYS} days.");
         Err(Error::new(ErrorKind::Missing, cause, "Name a session or a commit."))
     }
 

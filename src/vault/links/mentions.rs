@@ -28,7 +28,7 @@ pub struct OldName {
     distinctive: Vec<String>,
     /// Spellings that may be ordinary words, and count only in quotes or similar delimiters.
     delimited: Vec<String>,
-    /// A spelling that counts as a word of its own in a Dataview query.
+    /// A spelling that counts as a word of its own in a query.
     in_queries: Option<String>,
     /// The new name, which may begin with the old one.
     new: String,
@@ -94,7 +94,7 @@ impl OldName {
             offsets.extend(self.occurrences(text, spelling, is_delimited));
         }
         if let Some(word) = &self.in_queries {
-            let queries = dataview_blocks(text);
+            let queries = query_blocks(text);
             let words = self.occurrences(text, word, |before, after| is_whole_name(before, word, after));
             offsets.extend(
                 words.into_iter().filter(|offset| queries.iter().any(|query| query.contains(offset))),
@@ -128,11 +128,15 @@ impl OldName {
     }
 }
 
-/// The ranges of the `dataview` and `dataviewjs` code blocks in the note `text`.
-fn dataview_blocks(text: &str) -> Vec<Range<usize>> {
+/// The ranges of the code blocks in the note `text` whose queries no edit reaches: Dataview's, and bases in a quote.
+fn query_blocks(text: &str) -> Vec<Range<usize>> {
     let block_from =
         |start: usize| start..text[start..].find("```").map_or(text.len(), |length| start + length);
-    text.match_indices("```dataview").map(|(start, fence)| block_from(start + fence.len())).collect()
+    ["```dataview", "> ```base"]
+        .into_iter()
+        .flat_map(|fence| text.match_indices(fence))
+        .map(|(start, fence)| block_from(start + fence.len()))
+        .collect()
 }
 
 /// Removes the `offsets` that lie inside a link of the note `text`.

@@ -4,11 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::attachments::canvas_references::edit_cards;
 use crate::error::{Error, Result};
-use crate::markdown::edit::bases::{BasePart, edit_base, edit_base_blocks};
+use crate::markdown::edit::bases::{BasePart, edit_base, edit_base_blocks, may_have_base_block};
 use crate::markdown::edit::property_renaming::PropertyRename;
 use crate::markdown::edit::tag_renaming::TagRename;
 use crate::markdown::edit::{properties, replacing};
+use crate::markdown::parse::embeds::base_blocks;
 use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::yaml;
 use crate::text::fold_name;
 use crate::vault::{MAX_NOTE_BYTES, has_extension};
 
@@ -44,25 +47,51 @@ pub struct EditedText {
 pub enum Obstacle {
     /// The file is too large, not UTF-8 or not readable.
     Unreadable,
-    /// The note's frontmatter does not parse, as when it is a template's code.
+    /// A base or a note's frontmatter does not parse, as when it is a template's code.
     InvalidFrontmatter,
     /// The note has a property with the new name already.
     HasBothNames,
     /// The edit would change the meaning of other properties, as it can with YAML anchors.
     EntangledProperties,
+    /// A base or a canvas keeps the text to replace outside its values and cards, where a change could break it.
+    OutsideValues,
 }
 
 impl BulkEdit {
     /// Applies the edit to `text`. The extension of `path` decides whether that is a base, a canvas or a note.
     pub fn apply(&self, path: &str, text: &str) -> Result<EditedText> {
-        if has_extension(path, "base") {
-            let (text, change_count) = edit_base(text, &mut |part, scalar| self.apply_in_base(part, scalar));
-            Ok(EditedText { text, change_count, ..EditedText::default() })
-        } else if has_extension(path, "canvas") {
-            self.apply_to_canvas(text)
-        } else {
-            self.apply_to_note(text)
+        let is_base = has_extension(path, "base");
+        if !is_base && !has_extension(path, "canvas") {
+            return self.apply_to_note(text);
         }
+        if let Self::Replace(pairs) = self
+            && pairs.iter().all(|(find, _)| replacing::is_key(find))
+        {
+            return replace_each(text, pairs);
+        }
+        let mut file = if is_base { self.apply_to_base(text) } else { self.apply_to_canvas(text)? };
+        if self.leaves_match_in(&file.text) {
+            file.obstacle = Some(Obstacle::OutsideValues);
+        }
+        Ok(file)
+    }
+
+    /// Whether the edit is a replacement that still has a match in the `edited` text, other than in its own output.
+    fn leaves_match_in(&self, edited: &str) -> bool {
+        let Self::Replace(pairs) = self else { return false };
+        pairs.iter().any(|(find, replacement)| edited.contains(find) && !replacement.contains(find))
+    }
+
+    /// Applies the edit to the YAML `source` of a base.
+    fn apply_to_base(&self, source: &str) -> EditedText {
+        if let Self::RenameProperty(rename) = self
+            && yaml::parse(source).is_err()
+            && has_word(source, &rename.old)
+        {
+            return unedited(source, Obstacle::InvalidFrontmatter);
+        }
+        let (text, change_count) = edit_base(source, &mut |part, scalar| self.apply_in_base(part, scalar));
+        EditedText { text, change_count, ..EditedText::default() }
     }
 
     /// Applies the edit to the text of each card in the canvas `json`.
@@ -70,7 +99,9 @@ impl BulkEdit {
         let mut canvas = EditedText::default();
         let mut first_error = None;
         canvas.text = edit_cards(json, |field, value| {
-            if field != "text" {
+            // A card's `subpath` names a heading, which a replacement may have changed.
+            let is_edited = field == "text" || (field == "subpath" && matches!(self, Self::Replace(_)));
+            if !is_edited {
                 return None;
             }
             let card = self.apply_to_note(value).map_err(|error| first_error.get_or_insert(error)).ok()?;
@@ -96,6 +127,12 @@ impl BulkEdit {
             edit_base_blocks(&note.text, &mut |part, scalar| self.apply_in_base(part, scalar));
         note.text = text;
         note.change_count += count;
+        if may_have_base_block(&note.text) {
+            let outline = Outline::parse_note(&note.text);
+            if base_blocks(&note.text, &outline).any(|(_, yaml)| self.leaves_match_in(&note.text[yaml])) {
+                note.obstacle = Some(Obstacle::OutsideValues);
+            }
+        }
         Ok(note)
     }
 
@@ -133,18 +170,19 @@ fn replace_each(text: &str, pairs: &[(String, String)]) -> Result<EditedText> {
 /// The result of a rename that gave `text` with `change_count` edits. It has an obstacle if `old_name` is a word in
 /// frontmatter that does not parse, where the rename cannot reach.
 fn renamed((text, change_count): (String, usize), old_name: &str) -> EditedText {
-    let has_old_name = |yaml: &str| {
-        let yaml = fold_name(yaml);
-        let name = fold_name(old_name);
-        let is_word_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
-        let mut starts = yaml.match_indices(&name).map(|(start, _)| start);
-        starts.any(|start| {
-            !yaml[..start].ends_with(is_word_char) && !yaml[start + name.len()..].starts_with(is_word_char)
-        })
-    };
-    let is_out_of_reach = Frontmatter::invalid_text(&text).is_some_and(has_old_name);
+    let is_out_of_reach = Frontmatter::invalid_text(&text).is_some_and(|yaml| has_word(yaml, old_name));
     let obstacle = if is_out_of_reach { Some(Obstacle::InvalidFrontmatter) } else { None };
     EditedText { text, change_count, kept_in_links: 0, obstacle }
+}
+
+/// Whether `text` has `word` in any case, and not only as part of a longer name.
+fn has_word(text: &str, word: &str) -> bool {
+    let text = fold_name(text);
+    let word = fold_name(word);
+    let is_word_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    text.match_indices(&word).any(|(start, _)| {
+        !text[..start].ends_with(is_word_char) && !text[start + word.len()..].starts_with(is_word_char)
+    })
 }
 
 /// Sets the properties in the valid YAML `set`, and removes the keys in `remove`, in the note `text`.
