@@ -31,6 +31,15 @@ fn display_value(value: &Value) -> String {
     match value {
         Value::String(text) if !text.is_empty() => text.replace('\n', " "),
         Value::String(_) | Value::Null => "(none)".to_owned(),
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().map(display_value).collect::<Vec<_>>().join(", ")
+        }
+        Value::Object(members) if !members.is_empty() => members
+            .iter()
+            .map(|(key, value)| format!("{key}={}", display_value(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        Value::Array(_) | Value::Object(_) => "(none)".to_owned(),
         other => other.to_string(),
     }
 }

@@ -1,10 +1,15 @@
 //! Fits text and tables to the width of a terminal.
 
-use comfy_table::{ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 use textwrap::{Options, WordSplitter};
+use unicode_width::UnicodeWidthStr;
 
 /// A narrower terminal is treated as this wide, since wrapping would leave nothing readable.
 const MIN_WIDTH: usize = 30;
+/// A table splits only longer words than this, such as addresses.
+const MAX_WHOLE_WORD_WIDTH: usize = 24;
+/// The width of a column's padding and of one border.
+const COLUMN_FRAME_WIDTH: usize = 3;
 /// Stands in for a space at which a line must not break.
 const UNBREAKABLE_SPACE: &str = "\u{a0}";
 
@@ -29,7 +34,7 @@ pub enum Stream {
 pub fn wrap(line: &str, width: Option<usize>) -> Vec<String> {
     let Some(width) = width else { return vec![line.to_owned()] };
     let content = line.trim_start_matches(' ');
-    let is_item = content.starts_with(['-', '[', '#', '§']) || content.len() < line.len();
+    let is_item = content.starts_with(['-', '[', '#', '§']) || line.contains("  ");
     let indent = " ".repeat((line.len() - content.len() + if is_item { 2 } else { 0 }).min(width / 2));
     let mut pieces: Vec<_> = line.split('`').map(str::to_owned).collect();
     let closed_count = pieces.len() - 1;
@@ -48,21 +53,41 @@ pub fn wrap(line: &str, width: Option<usize>) -> Vec<String> {
         .collect()
 }
 
-/// Lays out `rows`, of which the first is the header, as a table of at most `width`. Long cells wrap.
+/// Lays out `rows`, of which the first is the header, as a table of at most `width`. Long cells wrap between words. If
+/// the columns are too many for that, each row becomes a list.
 pub fn table(rows: &[Vec<String>], width: usize) -> String {
+    let [header, body @ ..] = rows else { return String::new() };
+    let min_width_of = |column: usize| {
+        let words = rows.iter().flat_map(|row| row[column].split(' '));
+        words.map(UnicodeWidthStr::width).max().unwrap_or(0).clamp(1, MAX_WHOLE_WORD_WIDTH)
+    };
+    let min_widths: Vec<_> = (0..header.len()).map(min_width_of).collect();
+    if min_widths.iter().map(|min_width| min_width + COLUMN_FRAME_WIDTH).sum::<usize>() >= width {
+        return body.iter().map(|row| row_as_list(header, row, width)).collect::<Vec<_>>().join("\n");
+    }
     let mut table = Table::new();
     table.load_style(presets::UTF8_FULL_CONDENSED);
     table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
-    if let [header, body @ ..] = rows {
-        table.set_header(header).add_rows(body);
-    }
+    table.set_header(header).add_rows(body);
+    // A constraint counts the padding, and not the border.
+    let to_constraint = |min_width: &usize| {
+        ColumnConstraint::LowerBoundary(Width::Fixed((min_width + COLUMN_FRAME_WIDTH - 1) as u16))
+    };
+    table.set_constraints(min_widths.iter().map(to_constraint));
     table.to_string()
+}
+
+/// The first cell of `row`, and under it each other cell that has a value, with its title from `header`.
+fn row_as_list(header: &[String], row: &[String], width: usize) -> String {
+    let mut lines = Vec::from_iter(row.first().cloned());
+    for (title, cell) in header.iter().zip(row).skip(1).filter(|(_, cell)| !cell.is_empty()) {
+        lines.extend(wrap(&format!("  {title}: {cell}"), Some(width)));
+    }
+    lines.join("\n")
 }
 
 #[cfg(test)]
 mod tests {
-    use unicode_width::UnicodeWidthStr;
-
     use super::*;
 
     #[test]
@@ -83,5 +108,13 @@ mod tests {
         assert!(text.lines().all(|line| line.width() <= 60), "{text}");
         assert_eq!(text.matches("高速道路").count(), 20);
         assert!(text.contains("Shelf/Dune.md") && text.contains("end"));
+    }
+
+    #[test]
+    fn too_many_columns_become_a_list_so_that_no_date_is_split() {
+        let rows = [["path", "read", "due", "note"], ["a.md", "2026-03-15", "2026-04-01", ""]];
+        let rows = rows.map(|row| row.map(str::to_owned).to_vec());
+        assert_eq!(table(&rows, 40), "a.md\n  read: 2026-03-15\n  due: 2026-04-01");
+        assert!(table(&rows, 41).contains("│ a.md ┆ 2026-03-15 ┆ 2026-04-01 ┆      │"));
     }
 }

@@ -75,6 +75,7 @@ pub struct HealthCommand {
 #[derive(Args)]
 pub struct UndoCommand {
     /// `last` for the latest change, or a session's id, the start of one, or a commit
+    #[arg(value_name = "last|ID")]
     id: String,
     /// Only show what would change
     #[arg(long)]

@@ -125,13 +125,22 @@ fn plan(
     match edit {
         BulkEdit::RenameTag(TagRename { old, new }) => {
             summary.mentions = view.mentions(&OldName::of_tag(old, new), &changes)?;
+            // That file names properties, and never tags.
+            summary.mentions.retain(|mention| mention.path != ".obsidian/types.json");
             let new_tag = fold_name(new);
-            summary.merges_tags = new_tag != fold_name(old)
+            summary.merges_names = new_tag != fold_name(old)
                 && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new_tag));
             summary.rename = Some(Rename::Tag(old.clone(), new.clone()));
         }
         BulkEdit::RenameProperty(PropertyRename { old, new }) => {
+            check_bases_stay_right(&summary)?;
             summary.mentions = view.mentions(&OldName::of_property(old, new), &changes)?;
+            let is_new_name = |key: &str| fold_name(key) == fold_name(new);
+            summary.merges_names = !is_new_name(old)
+                && view
+                    .notes_under("")?
+                    .flat_map(|note| note.properties())
+                    .any(|property| is_new_name(&property.key));
             summary.rename = Some(Rename::Property(old.clone(), new.clone()));
         }
         BulkEdit::Replace(_) => summary.broken_links = count_newly_broken_links(view, &changes)?,
@@ -140,6 +149,22 @@ fn plan(
     summary.mentions.retain(|mention| scope.allows(&mention.path));
     summary.mentions.extend(bases_left_behind(view, &scope, edit)?);
     Ok((changes, summary))
+}
+
+/// Refuses a rename that changes a base while a note keeps both properties. The base would show that note's other value.
+fn check_bases_stay_right(summary: &BulkEditSummary) -> Result<()> {
+    let with_both_names = summary.skipped.iter().filter(|(obstacle, _)| *obstacle == Obstacle::HasBothNames);
+    let paths: Vec<_> = with_both_names.map(|(_, path)| path.as_str()).collect();
+    if paths.is_empty() || !summary.notes.iter().any(|note| has_extension(note.path.as_str(), "base")) {
+        return Ok(());
+    }
+    Err(Error::refused(
+        format!(
+            "Nothing changed: bases would show the wrong value for the notes that have both properties: {}.",
+            lines::shorten(&paths.join(", "), 500)
+        ),
+        "Remove one of the two there first, or choose another name.",
+    ))
 }
 
 /// The bases outside `scope` that `edit` would change, each with the first line that it would change. They may lose

@@ -173,7 +173,14 @@ impl WriteJob<'_> {
                     target::existing_or_deleted(self.view, self.path.clone(), self.name.address(project))?;
                 // An error is deferred until the idempotency key is checked, since a repeated call may find
                 // nothing left to restore.
-                let plan = restore::plan(call, &path, revision);
+                let plan = restore::plan(call, &path, revision).map_err(|error| {
+                    let is_unknown = matches!(error.hint, Hint::UndoCreationOrMove) && !path.exists();
+                    if is_unknown {
+                        target::not_found(self.view, &path, MissingNoteAdvice::GiveWholePath)
+                    } else {
+                        error
+                    }
+                });
                 change(call, project, commit, |writer| restore::apply(writer, &path, &plan?))
             }
         }

@@ -95,15 +95,19 @@ impl BaseView {
     }
 
     /// Parses the summaries of `view`, which map a property to a summary's name. A summary that `base` defines wins
-    /// over a built-in one of the same name. An unknown name has an empty formula, and so is reported as a syntax
-    /// error.
+    /// over a built-in one of the same name.
     fn add_summaries(&mut self, base: &[YamlEntry], view: &[YamlEntry]) -> Result<()> {
         for YamlEntry { key: property_id, node, .. } in get_map(view, "summaries") {
             let name = node.text().unwrap_or_default();
             let custom_source = get_text(get_map(base, "summaries"), name);
             let built_in =
                 BUILT_IN_SUMMARIES.iter().find(|(known_name, _)| known_name.eq_ignore_ascii_case(name));
-            let source = custom_source.or(built_in.map(|(_, source)| *source)).unwrap_or_default();
+            let Some(source) = custom_source.or(built_in.map(|(_, source)| *source)) else {
+                let known_names: Vec<_> =
+                    BUILT_IN_SUMMARIES.iter().map(|(known_name, _)| *known_name).collect();
+                self.mistakes.push(format!("There is no summary '{name}', only {}.", known_names.join(", ")));
+                continue;
+            };
             let Column { title, expression: column } = parse_column(base, property_id)?;
             match syntax::parse(source, &format!("the summary {name}")) {
                 Ok(formula) => self.query.totals.push(Total {

@@ -67,7 +67,10 @@ impl TableQuery {
         for source in split_list(columns, "`fields`")? {
             match Total::parse(source, |argument| Ok(Column::parse(argument, "`fields`")?.expression)) {
                 Some(total) => query.totals.push(total),
-                None => query.columns.push(Column::parse(source, "`fields`")?),
+                None => {
+                    Total::check_is_not_nested(source)?;
+                    query.columns.push(Column::parse(source, "`fields`")?);
+                }
             }
         }
         let needs_base = query.all_nodes().iter().any(|node| {

@@ -1,14 +1,18 @@
 //! Aggregates over a column of many rows: the totals in a tool's `fields`, and the summaries of a base.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::evaluate::{EvaluationContext, Row};
 use super::syntax::{self, Expression};
 use super::table::Cell;
 use super::value::Value;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The name of each function that makes a total in `fields`, and its formula over the `values` of a column.
 const FUNCTIONS: [(&str, &str); 8] = [
-    ("sum", "values.flat().sum()"),
+    ("sum", "if(values.flat().mean() != null, values.flat().sum())"),
     ("mean", "values.flat().mean()"),
     ("average", "values.flat().mean()"),
     ("avg", "values.flat().mean()"),
@@ -44,6 +48,20 @@ impl Total {
         };
         let formula = syntax::parse(formula, source).ok()?;
         Some(Self { title: source.to_owned(), column, formula, is_numeric: name != COUNT })
+    }
+
+    /// Refuses the `source` of a column that has a total inside a larger expression, which would be computed for each row.
+    pub(super) fn check_is_not_nested(source: &str) -> Result<()> {
+        static NESTED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?:^|[^.\w])(?:sum|mean|average|avg|median|count)\(").expect("a valid pattern")
+        });
+        if NESTED.is_match(source) {
+            return Err(Error::refused(
+                "A total takes one valid expression, and cannot be part of a larger one.",
+                "Give each total on its own, as in \"sum(price), count()\". For one note's list, write prices.sum().",
+            ));
+        }
+        Ok(())
     }
 
     /// Computes the aggregate over `rows`, with a number rounded to four decimals. The context is told of each row

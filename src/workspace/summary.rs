@@ -91,8 +91,8 @@ pub struct BulkEditSummary {
     pub kept_in_links: usize,
     /// How many working links the edit breaks.
     pub broken_links: usize,
-    /// Whether some note has the new tag already.
-    pub merges_tags: bool,
+    /// Whether some note has the new tag or property already.
+    pub merges_names: bool,
 }
 
 /// A name that a bulk edit changes, as the old and the new name.

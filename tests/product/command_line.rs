@@ -218,6 +218,7 @@ fn the_log_of_a_path_follows_its_moves_and_gives_revisions_to_restore() {
         assert!(!log.contains("other.md"), "{log}");
     }
     assert_eq!(sandbox.run(&["log", "missing.md"], &[]).0, 1);
+    assert_has(&sandbox.run(&["restore", "b"], &[]).1, &["not found", "Box/b.md"]);
 
     assert_eq!(sandbox.run(&["restore", "Box/b.md", "--revision", revision.trim()], &[]).0, 0);
     assert_eq!(sandbox.text("Box/b.md"), "start\none\n");

@@ -92,6 +92,8 @@ fn totals_cover_every_page_and_name_what_they_skip() {
     let with_rows =
         client.ok("vault_search", json!({ "path": "2.md", "fields": "price.sum(), min(5, 4), avg(price)" }));
     assert_has(&with_rows, &["avg(price): 1.5\n", "| 2.md | 3 | 4 |"]);
+    assert_has(&client.refused("vault_search", json!({ "fields": "mean(price).round(1)" })), &["on its own"]);
+    assert!(client.ok("vault_search", json!({ "fields": "sum(kind)" })).ends_with("sum(kind): (none)"));
     let (_, json) = sandbox.run(&["search", "--fields", "count()", "--json"], &[]);
     assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["totals"], json!({ "count()": 5 }));
 }

@@ -231,20 +231,34 @@ fn a_renamed_tag_is_renamed_in_bases_and_canvases_and_a_template_is_named() {
 
 #[test]
 fn a_renamed_property_is_renamed_in_bases_and_what_keeps_it_is_named() {
-    edit_library(json!({ "rename_property": "rating -> score" }), |sandbox, reply| {
-        assert_has(
-            reply,
-            &["as text: Forms/Book.md", "both properties: Shelf/Both.md", "Acme contract.md:5"],
-        );
-        assert_has(&sandbox.text("Shelf/Dune.md"), &["\nscore: 9\n", "My rating of"]);
-        let base = sandbox.text("Books.base");
-        let kept = [r#""book", "rating")"#, "name: rating\n"];
-        assert_has(&base, &kept);
-        assert_has(&base, &["note.score: { displayName: rating }", "property: score", "{ score: Sum }"]);
-    });
+    edit_library(
+        json!({ "rename_property": "rating -> score", "path": "!Shelf/Both.md" }),
+        |sandbox, reply| {
+            assert_has(reply, &["as text: Forms/Book.md", "the two become one", "Acme contract.md:5"]);
+            assert_has(&sandbox.text("Shelf/Dune.md"), &["\nscore: 9\n", "My rating of"]);
+            let base = sandbox.text("Books.base");
+            let kept = [r#""book", "rating")"#, "name: rating\n"];
+            assert_has(&base, &kept);
+            assert_has(&base, &["note.score: { displayName: rating }", "property: score", "{ score: Sum }"]);
+        },
+    );
     edit_library(json!({ "rename_property": "rating -> my score" }), |sandbox, _| {
         assert_has(&sandbox.text("Acme contract.md"), &[r#"&& note["my score"] &&"#]);
     });
+}
+
+#[test]
+fn a_rename_is_refused_if_it_would_mislead_a_base_or_lose_tags() {
+    let sandbox = Sandbox::new(LIBRARY);
+    let mut client = sandbox.serve();
+    let refusal = client.refused("vault_patch", json!({ "rename_property": "rating -> score" }));
+    assert_has(&refusal, &["both properties: Shelf/Both.md"]);
+    assert_has(
+        &client.refused("vault_patch", json!({ "rename_property": "tags -> labels" })),
+        &["lose them"],
+    );
+    let reply = client.ok("vault_patch", json!({ "rename_property": "rating -> score", "path": "Shelf" }));
+    assert_has(&reply, &["Left out, since they have both properties: Shelf/Both.md"]);
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn undoing_a_session_gives_back_every_byte_in_one_commit() {
     assert_has(&preview, &["- move b/c/Roadmap.md → a/Plan.md", "- bring back gone.md", "- delete new.md"]);
     assert!(code == 0 && notes(&sandbox) == after && !preview.contains("Diary"));
 
-    assert_has(&sandbox.run(&["undo", "anna-0123456789"], &[]).1, &["\"committed\": true"]);
+    assert_has(&sandbox.run(&["undo", "anna-0123456789"], &[]).1, &["Committed as "]);
     assert_eq!(notes(&sandbox), before);
     assert!(sandbox.is_clean() && sandbox.git("rev-parse HEAD^") == head);
     assert_has(&sandbox.run(&["undo", "anna-0"], &[]).1, &["undone already"]);

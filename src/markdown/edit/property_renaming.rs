@@ -43,11 +43,18 @@ pub struct PropertyRename {
 }
 
 impl PropertyRename {
-    /// Parses `old -> new`. Fails if a name is missing, or the new one could not be written everywhere.
+    /// Parses `old -> new`. Fails if a name is missing, the old one is Obsidian's own, or the new one could not be
+    /// written everywhere.
     pub fn parse(typed: &str) -> Result<Self> {
         let Some((old, new)) = split_at_arrow(typed) else {
             return Err(Error::refused("`rename_property` needs two names.", "Write it as \"old -> new\"."));
         };
+        if ["tags", "aliases"].contains(&fold_name(old).as_str()) && fold_name(old) != fold_name(new) {
+            return Err(Error::refused(
+                format!("Obsidian knows a note's {old} by that name only, so a rename would lose them."),
+                "Leave the property as it is.",
+            ));
+        }
         if parse_key(new) != Some(new) || new.contains(|c: char| c.is_whitespace() && c != ' ') {
             return Err(Error::refused(
                 format!("'{}' cannot be a property's new name.", lines::shorten(&lines::one_line(new), 80)),

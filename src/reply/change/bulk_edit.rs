@@ -46,7 +46,7 @@ fn describe_extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     )
 }
 
-/// Renders the warnings about a bulk edit: skipped files, kept and broken links, merged tags, and remaining mentions of the
+/// Renders the warnings about a bulk edit: skipped files, kept and broken links, merged names, and remaining mentions of the
 /// old name. Each starts with a line break.
 fn render_warnings(summary: &BulkEditSummary) -> String {
     let mut text = String::new();
@@ -78,8 +78,8 @@ fn render_warnings(summary: &BulkEditSummary) -> String {
         let links = counted(summary.broken_links, "link");
         text += &format!("\nWarning: this breaks {links}. To rename a note with its links, move it.");
     }
-    if summary.merges_tags {
-        text += "\nThe new tag is in use already, so the two become one.";
+    if summary.merges_names {
+        text += "\nThe new name is in use already, so the two become one.";
     }
     text + &render_mentions(&summary.mentions, str::to_owned)
 }

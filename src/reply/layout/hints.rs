@@ -82,17 +82,27 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ReadBeforeReplacing => {
             "Read it with vault_query first, or use vault_patch or append, which keep the rest."
         }
+        Hint::RestoreOtherwise(_) | Hint::ChooseRevision if audience == Audience::Terminal => {
+            "Give a --revision from `hive-vault log PATH` to bring back a whole version."
+        }
         Hint::RestoreOtherwise(method) => &format!(
             "{}, or pass a `revision` from view=history to bring back a whole version.",
             undo_instruction(*method)
         ),
-        Hint::UndoCreationOrMove => {
-            "Check its path; to undo its creation use operation=delete, or a move with operation=move."
-        }
-        Hint::MoveBack => "Undo that with operation=move, or pass `revision`.",
+        Hint::UndoCreationOrMove => audience.pick(
+            "Check its path; to undo its creation use operation=delete, or a move with operation=move.",
+            "Give its whole path. `hive-vault undo` takes back a creation or a move.",
+        ),
+        Hint::MoveBack => audience.pick(
+            "Undo that with operation=move, or pass `revision`.",
+            "`hive-vault undo` takes that back; or give a --revision.",
+        ),
         Hint::ChooseRevision => "Check view=history, and pass `revision`.",
-        Hint::RestoreVersion(version) => &format!("To bring back its last text, pass revision={version}."),
-        Hint::SearchForMoved => "vault_search finds it if it was moved.",
+        Hint::RestoreVersion(version) => {
+            &format!("To bring back its last text, pass {}revision={version}.", audience.pick("", "--"))
+        }
+        Hint::SearchForMoved => audience
+            .pick("vault_search finds it if it was moved.", "`hive-vault search` finds it if it was moved."),
         Hint::CompleteLesson => "Pass those, or `find` to look lessons up.",
         Hint::ShortenTitle => "Move the detail to `problem` and `solution`.",
         Hint::CloseBlock => "Close it with vault_write, then try again.",

@@ -88,8 +88,10 @@ fn plain_cells(table: &Table, row_count: usize) -> Vec<Vec<String>> {
 
 /// Renders each of `totals` with its title, as in `sum(price): 12`.
 pub fn describe_totals(totals: &[(String, Cell)]) -> Vec<String> {
-    let describe =
-        |(title, value): &(String, Cell)| shorten_cell(&lines::one_line(&format!("{title}: {}", value.text)));
+    let describe = |(title, value): &(String, Cell)| {
+        let text = if value.text.is_empty() { "(none)" } else { &value.text };
+        shorten_cell(&lines::one_line(&format!("{title}: {text}")))
+    };
     totals.iter().take(MAX_TOTALS).map(describe).collect()
 }
 
