@@ -33,7 +33,7 @@ pub fn print(text: &str) {
     print_unsanitized(&fitted(text, Stream::Output));
 }
 
-/// Prints `text` like [`print`], but never wrapped, since it is code that may be copied.
+/// Prints `text` like [`print()`], but never wrapped, since it is code that may be copied.
 pub fn print_code(text: &str) {
     print_unsanitized(&sanitize(text));
 }
