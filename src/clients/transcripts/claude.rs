@@ -1,5 +1,8 @@
 //! Reads a line of a Claude Code transcript. A command and its result are on different lines.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -141,8 +144,12 @@ pub fn read_line(text: &str, state: &mut ReaderState) -> Option<Vec<Record>> {
 /// and tell nothing unless a command awaits its result, so they are recognized without parsing. The quotes in these
 /// patterns would be escaped inside a string.
 fn is_plain_tool_result(text: &str) -> bool {
-    let has = |pattern: &str| memchr::memmem::find(text.as_bytes(), pattern.as_bytes()).is_some();
-    has(r#""type":"tool_result""#) && !has(r#""is_error":true"#) && !has(r#""userFeedback""#)
+    static FINDERS: LazyLock<[Finder; 3]> = LazyLock::new(|| {
+        [r#""type":"tool_result""#, r#""is_error":true"#, r#""userFeedback""#].map(Finder::new)
+    });
+    let [result, error, feedback] = &*FINDERS;
+    let has = |finder: &Finder| finder.find(text.as_bytes()).is_some();
+    has(result) && !has(error) && !has(feedback)
 }
 
 impl Line<'_> {

@@ -97,12 +97,18 @@ impl<'a> Sentence<'a> {
 impl Clause {
     /// Whether the clause has one of the comma-separated `phrases`.
     pub fn has_any(&self, phrases: &str) -> bool {
-        phrases.split(", ").any(|phrase| self.offsets_of(phrase).next().is_some())
+        self.possible_matches(phrases).any(|phrase| self.offsets_of(phrase).next().is_some())
     }
 
     /// Whether the clause starts with one of the comma-separated `phrases`.
     pub fn starts_with_any(&self, phrases: &str) -> bool {
-        phrases.split(", ").any(|phrase| self.offsets_of(phrase).next() == Some(1))
+        self.possible_matches(phrases).any(|phrase| self.offsets_of(phrase).next() == Some(1))
+    }
+
+    /// Those of the comma-separated `phrases` that are a substring of the clause. This test is much faster than the
+    /// search for whole words, and rules out nearly all.
+    fn possible_matches<'a>(&self, phrases: &'a str) -> impl Iterator<Item = &'a str> {
+        phrases.split(',').map(str::trim_start).filter(|phrase| self.words.contains(phrase))
     }
 
     /// The words before and after each occurrence of `word`. At an end of the clause, that word is the empty string.
