@@ -1,9 +1,14 @@
 //! Fits text and tables to the width of a terminal.
 
+use std::io::{IsTerminal, stderr, stdout};
+
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
+use terminal_size::terminal_size_of;
 use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
+/// The width of a terminal that does not tell its own, as a serial line or a container's may not.
+const DEFAULT_WIDTH: usize = 80;
 /// A narrower terminal is treated as this wide, since wrapping would leave nothing readable.
 const MIN_WIDTH: usize = 30;
 /// A table splits only longer words than this, such as addresses.
@@ -15,11 +20,12 @@ const UNBREAKABLE_SPACE: &str = "\u{a0}";
 
 /// The width of the terminal that `stream` is, in columns. `None` for a pipe or a file.
 pub fn width_of(stream: Stream) -> Option<usize> {
-    let (width, _) = match stream {
-        Stream::Output => terminal_size::terminal_size_of(std::io::stdout()),
-        Stream::Error => terminal_size::terminal_size_of(std::io::stderr()),
-    }?;
-    Some(usize::from(width.0).max(MIN_WIDTH))
+    let (is_terminal, size) = match stream {
+        Stream::Output => (stdout().is_terminal(), terminal_size_of(stdout())),
+        Stream::Error => (stderr().is_terminal(), terminal_size_of(stderr())),
+    };
+    let width = size.map_or(DEFAULT_WIDTH, |(width, _)| usize::from(width.0));
+    if is_terminal { Some(width.max(MIN_WIDTH)) } else { None }
 }
 
 /// One of the program's output streams.
