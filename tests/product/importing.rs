@@ -46,7 +46,7 @@ fn an_import_is_one_commit_whose_links_lead_where_they_led() {
     assert_has(&sandbox.import(&[&words[..], &["--dry-run"]].concat()), &["would bring 4 notes into shop"]);
     assert!(!sandbox.has(COPIES));
 
-    assert_has(&sandbox.import(&words), &["Imported 4 notes into shop.", "\"committed\": true"]);
+    assert_has(&sandbox.import(&words), &["Imported 4 notes into shop.", "Committed as "]);
     assert_eq!(sandbox.copy("shop/CLAUDE.md"), "See [one](docs/adr/1.md) and [two](docs/adr/2.md).\n");
     assert_eq!(
         sandbox.copy("shop/docs/adr/1.md"),
