@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::record::{ReaderState, Record};
 use super::{claude, codex, gemini};
+use crate::clients;
 use crate::platform::files;
 use crate::text::json::without_lone_surrogates;
 
@@ -60,8 +61,10 @@ impl TranscriptFormat {
 impl Transcript {
     /// The transcript at `path`, whose name tells its format. `None` if that is not the name of a transcript.
     pub fn at(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str()?.strip_suffix(".jsonl")?;
-        let format = if name.starts_with("rollout-") {
+        if !path.file_name()?.to_str()?.ends_with(".jsonl") {
+            return None;
+        }
+        let format = if clients::codex::is_own_transcript(path) {
             TranscriptFormat::Codex
         } else if path.ancestors().take(3).any(|folder| folder.ends_with("chats")) {
             TranscriptFormat::Gemini
