@@ -84,7 +84,8 @@ pub fn cures_for(call: &Call, line: &str, folder: Option<&Path>, output: &str) -
     let same_failures =
         rows.iter().filter(|row| row.session != own_session && row.data.signature.matches(&error.signature));
     let mut cures: Vec<_> = same_failures.filter_map(|row| past_cure(row, &scope)).collect();
-    cures.retain(|past| !past.cure.hashes.contains(&line.hash()));
+    let line_hash = line.hash();
+    cures.retain(|past| !past.cure.hashes.contains(&line_hash));
     let own_subcommands: Vec<_> = line.steps.iter().filter_map(subcommand_of).collect();
     cures.sort_by_cached_key(|past| {
         !own_subcommands.iter().any(|subcommand| past.failed.contains(subcommand))
