@@ -57,9 +57,7 @@ fn render_warnings(summary: &BulkEditSummary) -> String {
     for (obstacle, paths) in paths_by_obstacle {
         let explanation = match obstacle {
             Obstacle::Unreadable => "Left out, since they are too large, not UTF-8 or not readable",
-            Obstacle::InvalidFrontmatter => {
-                "The YAML of these is not valid and is unchanged, so patch it as text"
-            }
+            Obstacle::InvalidYaml => "The YAML of these is not valid and is unchanged, so patch it as text",
             Obstacle::OutsideValues => {
                 "These keep the text in a base's or a canvas's code, names or settings"
             }

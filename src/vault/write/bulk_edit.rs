@@ -48,7 +48,7 @@ pub enum Obstacle {
     /// The file is too large, not UTF-8 or not readable.
     Unreadable,
     /// A base or a note's frontmatter does not parse, as when it is a template's code.
-    InvalidFrontmatter,
+    InvalidYaml,
     /// The note has a property with the new name already.
     HasBothNames,
     /// The edit would change the meaning of other properties, as it can with YAML anchors.
@@ -88,7 +88,7 @@ impl BulkEdit {
             && yaml::parse(source).is_err()
             && has_word(source, &rename.old)
         {
-            return unedited(source, Obstacle::InvalidFrontmatter);
+            return unedited(source, Obstacle::InvalidYaml);
         }
         let (text, change_count) = edit_base(source, &mut |part, scalar| self.apply_in_base(part, scalar));
         EditedText { text, change_count, ..EditedText::default() }
@@ -171,7 +171,7 @@ fn replace_each(text: &str, pairs: &[(String, String)]) -> Result<EditedText> {
 /// frontmatter that does not parse, where the rename cannot reach.
 fn renamed((text, change_count): (String, usize), old_name: &str) -> EditedText {
     let is_out_of_reach = Frontmatter::invalid_text(&text).is_some_and(|yaml| has_word(yaml, old_name));
-    let obstacle = if is_out_of_reach { Some(Obstacle::InvalidFrontmatter) } else { None };
+    let obstacle = if is_out_of_reach { Some(Obstacle::InvalidYaml) } else { None };
     EditedText { text, change_count, kept_in_links: 0, obstacle }
 }
 
@@ -189,7 +189,7 @@ fn has_word(text: &str, word: &str) -> bool {
 fn edit_properties(text: &str, set: &str, remove: &[String]) -> EditedText {
     match properties::edit(text, set, remove) {
         Ok(text) => EditedText { text, change_count: 1, ..EditedText::default() },
-        Err(_) if Frontmatter::parse(text).problem.is_some() => unedited(text, Obstacle::InvalidFrontmatter),
+        Err(_) if Frontmatter::parse(text).problem.is_some() => unedited(text, Obstacle::InvalidYaml),
         Err(_) => unedited(text, Obstacle::EntangledProperties),
     }
 }
