@@ -151,7 +151,7 @@ impl<'r> SearchRequest<'r> {
         Ok(filter)
     }
 
-    /// The vault's template folders and files, apart from those that `paths` names. A template has the properties and
+    /// The vault's template folders and files; empty if `paths` names any of them. A template has the properties and
     /// tasks of the notes that are made from it, so it would be counted as one of them.
     pub(super) fn unnamed_templates(&self, view: &View) -> Vec<Paths> {
         let included_items =

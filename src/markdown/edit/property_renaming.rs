@@ -20,10 +20,10 @@ const KEYWORDS: [&str; 13] = [
     "or",
 ];
 
-/// Matches the start of an expression, if a name that follows is a property's.
+/// Matches the source before a name that refers to a property, such as `note.`.
 static BEFORE_PROPERTY_MEMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:\b(?:note|this|properties)|\basFile\(\))\.$").expect("a valid pattern"));
-/// Matches the start of an expression, if a string literal that follows is a property's name.
+/// Matches the source before a string literal that names a property, such as `hasProperty(`.
 static BEFORE_PROPERTY_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(?:(?:note|this|properties)\[|hasProperty\((?:[\w.]+,)?)\s*$").expect("a valid pattern")
 });
