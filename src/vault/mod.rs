@@ -18,6 +18,7 @@ mod obsidian;
 mod path;
 mod path_text;
 mod periodic_notes;
+mod portable_names;
 mod privacy;
 mod projects;
 mod registry;
@@ -31,12 +32,13 @@ use std::sync::Arc;
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::TemplateSettings;
-pub use self::path::{NotePath, sanitize_name};
+pub use self::path::NotePath;
 pub use self::path_text::{
     file_name, folder_of, has_extension, is_deletable_name, is_markdown_name, is_note_name, is_under,
     may_hold_links, stem,
 };
 pub use self::periodic_notes::{PeriodicNote, split_periodic_name};
+pub use self::portable_names::sanitize_name;
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, META_SLUG, Project, Section, holds_lessons, loose_name};
 pub use self::registry::{Freshness, RegisteredProject};

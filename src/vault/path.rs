@@ -12,17 +12,15 @@ use super::Vault;
 use super::note::Note;
 use super::path_text::{
     file_name, folder_of, has_extension, has_known_extension, is_deletable_name, is_note_name, join,
-    may_hold_links, stem,
+    may_hold_links,
 };
+use super::portable_names::check_name;
 use crate::error::{Error, Hint, IoContext, Result};
 use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
 use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
-const MAX_NAME_BYTES: usize = 255;
-/// The length to which [`sanitize_name`] cuts a name, which leaves space for an extension.
-const MAX_STEM_BYTES: usize = 230;
 const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 
 /// A path inside the vault and outside every dot-folder, spelt as it is on disk, with symbolic links resolved.
@@ -416,49 +414,6 @@ fn other_spellings(name: &str) -> Vec<String> {
     }
     spellings.retain(|spelling| spelling != name);
     spellings
-}
-
-/// Sanitizes `name` for use as a folder's name, or as a note's name before its extension. Forbidden characters become
-/// `-`, a long name is cut, and an empty or reserved name such as `NUL` gets a leading `_`.
-pub fn sanitize_name(name: &str) -> String {
-    let name = name.replace(is_forbidden_in_names, "-").replace("%%", "-");
-    let name = name[..name.floor_char_boundary(MAX_STEM_BYTES)].trim_matches(['.', ' ']);
-    if name.is_empty() || check_name(name).is_err() { format!("_{name}") } else { name.to_owned() }
-}
-
-fn is_forbidden_in_names(c: char) -> bool {
-    c.is_control() || r#"\:*?"<>|#^[]"#.contains(c)
-}
-
-/// Whether Windows reserves `name` for a device, such as `NUL` or `COM1`, with any extension.
-fn is_windows_device(name: &str) -> bool {
-    let device = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    let port_number = device.strip_prefix("COM").or_else(|| device.strip_prefix("LPT"));
-    let is_port =
-        port_number.is_some_and(|number| number.len() == 1 && number.as_bytes()[0].is_ascii_digit());
-    is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str())
-}
-
-/// Refuses a file or folder name that Obsidian or Windows cannot hold.
-fn check_name(name: &str) -> Result<()> {
-    let reason = if name.contains(is_forbidden_in_names) || name.contains("%%") {
-        r#"it holds one of \ : * ? " < > | # ^ [ ] %% or a control character"#
-    } else if name.ends_with(['.', ' ']) || name.starts_with(' ') || stem(name).ends_with(' ') {
-        "it starts or ends with a space, or ends with a dot"
-    } else if is_windows_device(name) {
-        "Windows reserves it for a device"
-    } else if name.len() > MAX_NAME_BYTES {
-        "it is over 255 bytes"
-    } else {
-        return Ok(());
-    };
-    Err(Error::refused(
-        format!(
-            "Obsidian or Windows cannot hold the name '{}': {reason}.",
-            lines::shorten(&name.replace(char::is_control, " "), 80)
-        ),
-        "Choose another name.",
-    ))
 }
 
 /// Resolves the `.`, `..` and empty components of `path`. Returns `None` if it climbs above its start.
