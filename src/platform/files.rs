@@ -233,6 +233,22 @@ pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }
 
+/// Like [`sync`], for a file that has been closed since it was written.
+pub fn sync_path(path: &Path) -> io::Result<()> {
+    // Windows syncs only through a handle that may write. Elsewhere, the file's mode may not allow such a handle.
+    sync(&File::options().read(true).write(cfg!(windows)).open(path)?)
+}
+
+/// Starts writing `file` to the disk without waiting, where the system can. A later [`sync`] of many such files then
+/// needs one commit of the file system's journal, and not one for each.
+pub fn start_writeback(_file: &File) {
+    // SAFETY: the descriptor stays open, and the other arguments are plain numbers.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 /// Renames `from` to `to`, failing with `AlreadyExists` rather than replacing a file.
 pub fn rename_no_replace(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]

@@ -23,6 +23,7 @@ mod privacy;
 mod projects;
 mod registry;
 pub mod revert;
+mod spelling;
 mod walk;
 pub mod write;
 
@@ -55,6 +56,7 @@ pub struct Vault {
     private_rules: Arc<PrivateRules>,
     /// The private paths as they were when the vault was opened, to detect a rename during the call.
     private_stamps: privacy::TrackedPathStamps,
+    folder_listings: Arc<spelling::FolderListings>,
 }
 
 impl Vault {
@@ -63,7 +65,13 @@ impl Vault {
         match files::canonical(&config.vault) {
             Ok(root) if root.is_dir() => {
                 let (private_rules, private_stamps) = privacy::load(&root, &config.data_dir);
-                Ok(Self { root, scopes: config.scopes.clone(), private_rules, private_stamps })
+                Ok(Self {
+                    root,
+                    scopes: config.scopes.clone(),
+                    private_rules,
+                    private_stamps,
+                    folder_listings: Arc::default(),
+                })
             }
             _ => Err(Error::refused(
                 format!("Vault not found at {}.", config.vault.display()),

@@ -6,8 +6,6 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::Vault;
 use super::note::Note;
 use super::path_text::{
@@ -265,6 +263,21 @@ impl Vault {
     /// Resolves `path` from the vault's root to its spelling on disk, and fails if it leads outside the vault or into a
     /// dot-folder. Privacy is not applied, because the write path must update the links in private notes too.
     pub(super) fn resolve_ignoring_privacy(&self, path: &str) -> Result<NotePath> {
+        self.resolve_with_spelling(path, |folder, name| self.folder_listings.name_on_disk(folder, name))
+    }
+
+    /// Like [`Self::resolve_ignoring_privacy`], for a path that has been resolved before and so is spelt as on disk.
+    /// No folder is listed, which matters while a change is filling one.
+    pub(super) fn resolve_as_spelt(&self, path: &str) -> Result<NotePath> {
+        self.resolve_with_spelling(path, |_, name| Ok(name.to_owned()))
+    }
+
+    /// Resolves `path` from the vault's root. `spelling` gives the name on disk for a folder and a name in `path`.
+    fn resolve_with_spelling(
+        &self,
+        path: &str,
+        spelling: impl Fn(&Path, &str) -> Result<String>,
+    ) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
             return Err(Error::refused(
@@ -277,7 +290,7 @@ impl Vault {
         let mut absolute = self.root.clone();
         for part in normalized.split('/').filter(|part| !part.is_empty()) {
             refuse_dot_name(part, &shown)?;
-            let name = name_on_disk(&absolute, part)?;
+            let name = spelling(&absolute, part)?;
             absolute.push(name);
         }
         self.follow_symlinks(&absolute, &shown)
@@ -367,55 +380,6 @@ fn refuse_dot_name(part: &str, shown: &str) -> Result<()> {
     Ok(())
 }
 
-/// The spelling that `folder` has on disk for the name `typed`: the exact name, else the name in another Unicode form,
-/// else the only name that differs in case or outer spaces. Returns `typed` if nothing matches, and fails if it is
-/// ambiguous.
-fn name_on_disk(folder: &Path, typed: &str) -> Result<String> {
-    let exists = |name: &str| folder.join(name).symlink_metadata().is_ok();
-    // If another spelling opens too, the disk may ignore case or Unicode form. The folder must then be listed to find
-    // the stored spelling, which is the one that git uses.
-    if exists(typed) && !other_spellings(typed).iter().any(|spelling| exists(spelling)) {
-        return Ok(typed.to_owned());
-    }
-    let mut candidates = similar_names_in(folder, typed);
-    let exact_index = candidates.iter().position(|name| name == typed);
-    let best_index = exact_index.or_else(|| candidates.iter().position(|name| name.nfc().eq(typed.nfc())));
-    if let Some(index) = best_index {
-        return Ok(candidates.swap_remove(index));
-    }
-    if candidates.len() > 1 {
-        return Err(Error::refused(
-            format!("Ambiguous: '{typed}' could be {}.", candidates.join(" or ")),
-            "Give its exact case.",
-        ));
-    }
-    Ok(candidates.pop().unwrap_or_else(|| typed.to_owned()))
-}
-
-/// The names in `folder` that equal `typed` once folded, or if there are none, once folded and trimmed.
-fn similar_names_in(folder: &Path, typed: &str) -> Vec<String> {
-    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
-    let folded = fold_name(typed);
-    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    // A space at the edge of a name is lost when a reply's path is typed again.
-    let mut similar: Vec<_> = names.filter(|name| fold_name(name).trim() == folded.trim()).collect();
-    if similar.iter().any(|name| fold_name(name) == folded) {
-        similar.retain(|name| fold_name(name) == folded);
-    }
-    similar
-}
-
-/// Variants of `name` in other cases and Unicode forms, which open the same file only on a disk that ignores those.
-fn other_spellings(name: &str) -> Vec<String> {
-    let mut spellings =
-        vec![name.to_ascii_uppercase(), name.to_lowercase(), name.nfc().collect(), name.nfd().collect()];
-    if !name.is_ascii() {
-        spellings.push(name.to_uppercase());
-    }
-    spellings.retain(|spelling| spelling != name);
-    spellings
-}
-
 /// Resolves the `.`, `..` and empty components of `path`. Returns `None` if it climbs above its start.
 pub(super) fn normalize(path: &str) -> Option<String> {
     let mut parts = Vec::new();
@@ -461,6 +425,7 @@ mod tests {
             scopes: Vec::new(),
             private_rules: Default::default(),
             private_stamps: Default::default(),
+            folder_listings: Default::default(),
         };
         let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
          vault x.md ~ C: \\ ..\\ %2e%2e \0";

@@ -52,7 +52,22 @@ impl WriteLock<'_> {
                 moved_from.insert(to.as_str(), from);
             }
         }
+        self.sync_staged_files(&prepared.steps).inspect_err(|_| self.discard_prepared(&prepared))?;
         Ok(prepared)
+    }
+
+    /// Waits until the staged files of `steps` are on the disk. They are all written before the first is waited for, so
+    /// that the disk can take them together.
+    pub(super) fn sync_staged_files(&self, steps: &[Step]) -> Result<()> {
+        for step in steps {
+            let Step::Put { path, staged, .. } = step else { continue };
+            self.deadline.check()?;
+            if let Err(error) = files::sync_path(&self.journal.slot_path(&staged.slot)) {
+                let shown = if self.vault.is_private(path) { "a note" } else { path };
+                return Err(Error::io(format!("write {shown}"), &error));
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the staged files and displaced copies of steps for which no intent was stored.
@@ -193,7 +208,7 @@ impl WriteLock<'_> {
         Ok(Step::Remove { path: path.to_string(), before: digest(&old.bytes), slot })
     }
 
-    /// Writes `note` to a new slot from which it can be renamed to `path`, and syncs it. A failure removes the slot.
+    /// Writes `note` to a new slot from which it can be renamed to `path`. A failure removes the slot. The caller must call [`Self::sync_staged_files`].
     fn stage(&self, path: &NotePath, note: &Note, permissions: StagedPermissions) -> io::Result<StagedFile> {
         let slot = self.journal.new_slot_name(path.folder());
         let slot_file = self.journal.slot_path(&slot);
@@ -206,7 +221,7 @@ impl WriteLock<'_> {
             }
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;
-            files::sync(&file)?;
+            files::start_writeback(&file);
             file.metadata()
         };
         let metadata = write().inspect_err(|_| drop(fs::remove_file(&slot_file)))?;

@@ -27,7 +27,7 @@ impl WriteLock<'_> {
     /// Tries once to apply `step`. The outcome is a conflict if the note is not as the step expects it.
     pub(super) fn try_step(&self, step: &Step) -> Result<SwapOutcome> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
-        let path = self.vault.resolve_ignoring_privacy(step.path())?;
+        let path = self.vault.resolve_as_spelt(step.path())?;
         if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
             path.check_is_deletable()?;
         }
@@ -47,7 +47,7 @@ impl WriteLock<'_> {
                 Ok(SwapOutcome::Done)
             }
             Step::MoveFolder { from, .. } => {
-                move_empty_folders(self.vault, &self.vault.resolve_ignoring_privacy(from)?, &path);
+                move_empty_folders(self.vault, &self.vault.resolve_as_spelt(from)?, &path);
                 Ok(SwapOutcome::Done)
             }
         };
@@ -56,9 +56,9 @@ impl WriteLock<'_> {
 
     /// Renames the file at `from` to `to`, creating the folders above `to`. Never overwrites another file.
     fn move_file(&self, from: &str, to: &str) -> Result<()> {
-        let source = self.vault.resolve_ignoring_privacy(from)?;
-        let target = self.vault.resolve_ignoring_privacy(to)?;
-        // Names match across case, so if only the case changes, `target` has resolved to the note's old spelling.
+        let source = self.vault.resolve_as_spelt(from)?;
+        let target = self.vault.resolve_as_spelt(to)?;
+        // On a disk that ignores case, a `target` that differs only in case may have resolved to the old spelling.
         let target = target.with_equivalent_name(crate::vault::file_name(to)).unwrap_or(target);
         let changes_only_case = fold_name(from) == fold_name(to) && !files::has_exact_name(target.absolute());
         let rename = || {
@@ -116,7 +116,7 @@ impl WriteLock<'_> {
                 return Ok(StepOutcome::Applied);
             }
             let Step::Put { path, rework: Some(edit), .. } = &tried_step else { break };
-            let path = self.vault.resolve_ignoring_privacy(path)?;
+            let path = self.vault.resolve_as_spelt(path)?;
             let Some(old) = path.read_when_saved()? else { break };
             let new = edit.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.
@@ -128,7 +128,8 @@ impl WriteLock<'_> {
             }
             open.intent.steps[index] =
                 self.prepare_put(&path, &path, Some(&old), &new, Some(edit.clone()), &mut Vec::new())?;
-            if let Err(error) = self.journal.store_intent(open) {
+            let synced = self.sync_staged_files(&open.intent.steps[index..=index]);
+            if let Err(error) = synced.and_then(|()| self.journal.store_intent(open)) {
                 // The stored intent still has the tried step, so the intent in memory goes back to that step too.
                 let recomputed_step = std::mem::replace(&mut open.intent.steps[index], tried_step);
                 self.clean_up_unapplied_step(&recomputed_step);
