@@ -100,7 +100,7 @@ impl Committer<'_> {
         for entry in batch {
             let receipt = match (exclusion_reason(entry, outcome), &outcome.commit) {
                 (Some(exclusion), _) => Receipt::Skipped(exclusion.reason().to_owned()),
-                (None, Some(id)) => Receipt::Committed(id.shortened()),
+                (None, Some(id)) => Receipt::Committed(id.clone()),
                 (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
             };
             if matches!(receipt, Receipt::Skipped(_)) {
@@ -184,7 +184,7 @@ impl Committer<'_> {
         for entry in &entries {
             if !entry.record.paths.iter().any(is_dirty) {
                 self.journal.keep_unattributed(entry);
-                self.journal.answer_and_remove(entry, &Receipt::Committed(head.shortened()));
+                self.journal.answer_and_remove(entry, &Receipt::Committed(head.clone()));
             }
         }
         Ok(())

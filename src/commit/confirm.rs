@@ -30,7 +30,7 @@ impl Committer<'_> {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
-            status = self.confirm_commit(applied, commit.shortened());
+            status = self.confirm_commit(applied, commit);
         }
         status
     }
@@ -71,7 +71,7 @@ impl Committer<'_> {
             let holds_change =
                 |commit: &CommitId| required_checks.iter().all(|check| self.passes_check(commit, check));
             match candidates.iter().take(MAX_COMMITS_SEARCHED).find(|candidate| holds_change(candidate)) {
-                Some(earlier_commit) => commit = earlier_commit.shortened(),
+                Some(earlier_commit) => commit = earlier_commit.clone(),
                 None => return CommitStatus::MissingFromCommit(self.diagnose_missing(&failed_check.path)),
             }
         }
@@ -82,7 +82,7 @@ impl Committer<'_> {
         {
             return CommitStatus::MissingFromCommit(*reason);
         }
-        CommitStatus::Committed { commit, missing_paths: missing_notes }
+        CommitStatus::Committed { commit: commit.shortened(), missing_paths: missing_notes }
     }
 
     /// The path of each of `checks` that `commit` fails. Only the first [`MAX_EXPLAINED`] paths come with a reason.

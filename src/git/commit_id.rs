@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The number of hexadecimal digits in an abbreviated id.
 const SHORT_ID_DIGITS: usize = 10;
 
-/// A commit's id in hexadecimal. An id that comes from a receipt is abbreviated.
+/// A commit's id in hexadecimal. libgit2 caches only the lookups of a full id, so an id is abbreviated last.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommitId(String);
 

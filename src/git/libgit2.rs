@@ -10,15 +10,18 @@ use parking_lot::Mutex;
 use crate::config;
 use crate::platform::files;
 
-/// The largest tree object that libgit2 may cache: enough for a folder of about 100,000 notes.
-const MAX_CACHED_TREE_BYTES: usize = 8 << 20;
+/// The largest tree or commit that libgit2 may cache: enough for a folder of about 100,000 notes.
+const MAX_CACHED_OBJECT_BYTES: usize = 8 << 20;
 
-/// Lets libgit2 cache the trees of large folders, which a move would otherwise read again for each note.
-fn raise_tree_cache_limit() {
+/// Lets libgit2 cache the trees of large folders, and the commits of large changes, whose trailers name every note. A
+/// move would otherwise read both again for each note.
+fn raise_cache_limits() {
     static ONCE: Once = Once::new();
-    // SAFETY: it sets a global that only an open repository reads, and none is opened before this has returned.
     ONCE.call_once(|| {
-        drop(unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, MAX_CACHED_TREE_BYTES) })
+        for kind in [git2::ObjectType::Tree, git2::ObjectType::Commit] {
+            // SAFETY: it sets a global that only an open repository reads, and none is opened before this has returned.
+            drop(unsafe { git2::opts::set_cache_object_limit(kind, MAX_CACHED_OBJECT_BYTES) });
+        }
     });
 }
 
@@ -35,7 +38,7 @@ pub(super) struct Libgit2Handle<'a> {
 impl Libgit2Slot {
     /// Takes the stored handle, or opens a new one if the slot is empty. `None` if libgit2 cannot open `git_dir`.
     pub fn take_or_open(&self, git_dir: &Path) -> Option<Libgit2Handle<'_>> {
-        raise_tree_cache_limit();
+        raise_cache_limits();
         let open =
             || git2::Repository::open_ext(git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok();
         let handle = self.0.lock().take().or_else(open)?;

@@ -1,6 +1,6 @@
 //! Runs `git status`: which files differ from HEAD, and which are ignored.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::Repo;
 use crate::deadline::Deadline;
@@ -41,6 +41,28 @@ impl<'a> IgnoredPaths<'a> {
     }
 }
 
+/// The paths that a status was asked about, sorted.
+struct PathSelection<'a>(BTreeSet<&'a str>);
+
+impl<'a> PathSelection<'a> {
+    fn new(paths: &'a [impl AsRef<str>]) -> Self {
+        Self(paths.iter().map(AsRef::as_ref).collect())
+    }
+
+    /// Whether the status entry `entry` is a selected path, lies under one, or is a folder that contains one.
+    fn overlaps(&self, entry: &str) -> bool {
+        let mut parent_folders = entry.match_indices('/').map(|(slash, _)| &entry[..slash]);
+        if self.0.contains(entry)
+            || self.0.contains("")
+            || parent_folders.any(|folder| self.0.contains(folder))
+        {
+            return true;
+        }
+        let is_folder = entry.is_empty() || entry.ends_with('/');
+        is_folder && self.0.range(entry..).next().is_some_and(|path| path.starts_with(entry))
+    }
+}
+
 impl Repo {
     /// The changed, untracked and ignored paths at or under `paths`. The empty path means the whole vault.
     pub fn status(
@@ -48,21 +70,27 @@ impl Repo {
         paths: &[impl AsRef<str>],
         deadline: &Deadline,
     ) -> Result<Vec<(String, FileStatus)>> {
-        let mut entries = Vec::new();
-        for chunk in paths.chunks(MAX_PATHS_PER_COMMAND) {
-            let flags = [
-                "status",
-                "--porcelain=v1",
-                "-z",
-                "--no-renames",
-                "--untracked-files=all",
-                "--ignored=matching",
-                "--ignore-submodules=dirty",
-            ];
-            let listing = self.git().args(flags).paths(chunk).text(deadline)?;
-            entries.extend(listing.split('\0').filter_map(|row| self.parse_status_row(row)));
+        if paths.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(entries)
+        if paths.len() > MAX_PATHS_PER_COMMAND {
+            // Git compares each file with each pathspec, so one look at the whole vault is quicker.
+            let mut entries = self.status(&[""], deadline)?;
+            let selection = PathSelection::new(paths);
+            entries.retain(|(path, _)| selection.overlaps(path));
+            return Ok(entries);
+        }
+        let flags = [
+            "status",
+            "--porcelain=v1",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignored=matching",
+            "--ignore-submodules=dirty",
+        ];
+        let listing = self.git().args(flags).paths(paths).text(deadline)?;
+        Ok(listing.split('\0').filter_map(|row| self.parse_status_row(row)).collect())
     }
 
     /// Whether the vault is a subfolder of a repository that ignores it, as a dotfiles repository may.
@@ -99,5 +127,21 @@ impl Repo {
         // An ignored folder above the vault lacks the prefix. It becomes the empty path, which covers the whole vault.
         let path = row.get(3..)?.strip_prefix(&self.prefix).unwrap_or_default();
         Some((path.to_owned(), state))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_selection_takes_the_entries_that_git_would_list_for_its_paths() {
+        let selection = PathSelection::new(&["notes/a.md", "build/out/b.md", "drafts"]);
+        for entry in ["notes/a.md", "build/", "build/out/", "drafts/", "drafts/c.md", ""] {
+            assert!(selection.overlaps(entry), "{entry}");
+        }
+        for entry in ["notes/a.md.bak", "notes/b.md", "notes/a", "build/cache/", "drafts-old/c.md", "note/"] {
+            assert!(!selection.overlaps(entry), "{entry}");
+        }
     }
 }

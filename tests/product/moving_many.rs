@@ -208,3 +208,23 @@ fn a_note_that_is_too_large_to_read_moves_there_and_back() {
     client.ok("vault_write", revert_last());
     assert_eq!(sandbox.text("Old/big.md").len(), 11 << 20);
 }
+
+#[test]
+fn a_move_of_more_notes_than_a_command_line_takes_commits_only_those() {
+    let mut fixture = String::from("//- .gitignore\ncache/\n//- other.md\nOther.\n");
+    for number in 0..120 {
+        fixture += &format!("//- Old/n{number}.md\nSee [[Old/n{}]].\n", (number + 1) % 120);
+    }
+    let sandbox = Sandbox::new(&fixture);
+    sandbox.put("other.md", "The owner's edit.\n");
+    sandbox.put("Older/draft.md", "The owner's draft.\n");
+    sandbox.put("Old/cache/kept.md", "Ignored.\n");
+    let reply =
+        sandbox.serve().ok("vault_write", json!({ "operation": "move", "path": "Old/", "to": "New" }));
+    assert_has(&reply, &["121 files", "\"committed\": true"]);
+    assert_eq!(sandbox.committed("New/n119.md"), "See [[New/n0]].\n");
+    assert_eq!(
+        sandbox.git("status --porcelain --ignored").trim_end(),
+        " M other.md\n?? Older/\n!! New/cache/"
+    );
+}
