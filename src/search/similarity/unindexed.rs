@@ -1,6 +1,5 @@
 //! Ranks and compares a few texts that are in no index, such as one project's lessons.
 
-use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
 use crate::deadline::Deadline;
@@ -88,21 +87,60 @@ pub fn earlier_duplicates(
     let mut duplicates = Vec::new();
     for (index, terms) in term_sets.iter().enumerate() {
         deadline.check()?;
-        // A near-duplicate lacks at most `max_missing` of this text's terms, so it has one of the `max_missing + 1`
-        // rarest. Only the texts that have one of those terms are compared.
+        // Prefix filter: a near-duplicate lacks at most `max_missing` of this text's terms, so it has one of the
+        // `max_missing + 1` rarest. Only those terms are counted, since the common ones have long lists.
         let min_shared = (terms.len() as f32 * min_similarity / (2.0 - min_similarity)) as usize;
         let max_missing = terms.len() - min_shared;
         let mut posting_lists: Vec<_> = terms.iter().map(|term| &texts_by_term[&**term]).collect();
         posting_lists.sort_by_key(|list| list.len());
-        let with_rare_term = posting_lists.into_iter().take(max_missing + 1).flatten().copied();
-        let candidates: BTreeSet<_> = with_rare_term.filter(|other| *other < index).collect();
-        let is_duplicate = |other: &usize| dice_coefficient(terms, &term_sets[*other]) >= min_similarity;
-        duplicates.push(candidates.into_iter().find(is_duplicate));
+        posting_lists.truncate(max_missing + 1);
+        let common_term_count = terms.len() - posting_lists.len();
+        let mut shared_rare_terms = vec![0_u32; index];
+        for list in posting_lists {
+            for other in list.iter().take_while(|other| **other < index) {
+                shared_rare_terms[*other] += 1;
+            }
+        }
+        let is_duplicate = |other: &usize| {
+            let other_terms = &term_sets[*other];
+            // The bound assumes that the other text has all of the common terms, and spares most comparisons.
+            let most_shared = shared_rare_terms[*other] as usize + common_term_count;
+            dice(most_shared, terms.len(), other_terms.len()) >= min_similarity
+                && dice_coefficient(terms, other_terms) >= min_similarity
+        };
+        duplicates.push((0..index).filter(|other| shared_rare_terms[*other] > 0).find(is_duplicate));
     }
     Ok(duplicates)
 }
 
 /// The overlap of two sets of terms, from 0 for disjoint sets to 1 for equal ones.
 fn dice_coefficient(first: &HashSet<Box<str>>, second: &HashSet<Box<str>>) -> f32 {
-    2.0 * first.intersection(second).count() as f32 / (first.len() + second.len()).max(1) as f32
+    dice(first.intersection(second).count(), first.len(), second.len())
+}
+
+/// The Dice coefficient of two sets with these sizes, which have `shared` members in common.
+fn dice(shared: usize, first_size: usize, second_size: usize) -> f32 {
+    2.0 * shared as f32 / (first_size + second_size).max(1) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_filters_find_the_same_duplicates_as_a_comparison_of_all_pairs() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut texts = Vec::new();
+        for _ in 0..150 {
+            let words: Vec<_> = (0..random.usize(1..14)).map(|_| format!("w{}x", random.u8(..30))).collect();
+            texts.push(words.join(" "));
+        }
+        let borrowed: Vec<_> = texts.iter().map(String::as_str).collect();
+        let mut expected = Vec::new();
+        for (index, text) in texts.iter().enumerate() {
+            expected.push(word_similarities(text, &borrowed[..index]).iter().position(|dice| *dice >= 0.6));
+        }
+        assert!(expected.iter().any(Option::is_some) && expected[1..].iter().any(Option::is_none));
+        assert_eq!(earlier_duplicates(&texts, 0.6, &Deadline::none()).unwrap(), expected);
+    }
 }
