@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use similar::DiffTag;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::diff::diff;
-use super::lines;
+use super::diff::{changed_regions, diff};
+use super::lines::{self, LineCounter};
 
 /// A change with more hunks than this is recorded as a single hunk that spans them all.
 const MAX_HUNKS: usize = 100;
@@ -64,7 +63,7 @@ struct HashedText<'a> {
 impl LineRun {
     /// The run that consists of all lines of `text`.
     pub fn from_text(text: &str) -> Self {
-        Self::from_hashes(line_hashes(text))
+        Self::from_hashes(lines::hashes(text))
     }
 
     /// The run of the lines that have these `hashes`. It keeps the upper 32 bits of their polynomial hash.
@@ -87,34 +86,64 @@ impl LineRun {
     }
 }
 
+impl Hunk {
+    /// The hunk that puts the text `added` in place of `removed`, at the 1-based `line`. It lacks its context.
+    fn replacing(line: usize, removed: &str, added: &str) -> Self {
+        Self {
+            line,
+            removed: LineRun::from_text(removed),
+            added: LineRun::from_text(added),
+            ..Self::default()
+        }
+    }
+}
+
+/// The hunks that turn `old` into `new`, without their context: `above` and `copies`.
+fn find_hunks(old: &str, new: &str) -> Vec<Hunk> {
+    let mut hunks = Vec::new();
+    let mut line_counter = LineCounter::new(new);
+    for region in changed_regions(old, new) {
+        let first_line = line_counter.line_at(region.new.start);
+        if region.is_too_long {
+            hunks.push(Hunk::replacing(first_line, &old[region.old], &new[region.new]));
+            continue;
+        }
+        let old_lines: Vec<_> = lines::hashes(&old[region.old]).collect();
+        let new_lines: Vec<_> = lines::hashes(&new[region.new]).collect();
+        for (tag, removed, added) in diff(&old_lines, &new_lines) {
+            if tag != DiffTag::Equal {
+                hunks.push(Hunk {
+                    line: first_line + added.start,
+                    removed: LineRun::from_hashes(old_lines[removed].iter().copied()),
+                    added: LineRun::from_hashes(new_lines[added].iter().copied()),
+                    ..Hunk::default()
+                });
+            }
+        }
+    }
+    hunks
+}
+
 impl Footprint {
     /// Records the change from `old` to `new`. `None` stands for a text that does not exist.
     pub fn from_change(old: Option<&str>, new: Option<&str>) -> Self {
         let old_text = old.unwrap_or_default();
         let new_text = new.unwrap_or_default();
-        let (old_range, new_range) = lines::changed_ranges(old_text, new_text);
-        let hashed_new = HashedText::new(new_text);
-        let common_prefix_lines = lines::of(&new_text[..new_range.start]).count();
-        let old_lines: Vec<_> = line_hashes(&old_text[old_range]).collect();
-        let new_lines: Vec<_> = line_hashes(&new_text[new_range]).collect();
-
-        let mut steps = diff(&old_lines, &new_lines);
-        steps.retain(|(tag, ..)| *tag != DiffTag::Equal);
-        if steps.len() > MAX_HUNKS {
-            steps = vec![(DiffTag::Replace, 0..old_lines.len(), 0..new_lines.len())];
+        let mut hunks = find_hunks(old_text, new_text);
+        if hunks.len() > MAX_HUNKS {
+            let (old_range, new_range) = lines::changed_ranges(old_text, new_text);
+            let line = lines::number_at(new_text, new_range.start);
+            hunks = vec![Hunk::replacing(line, &old_text[old_range], &new_text[new_range])];
         }
-        let mut hunks = Vec::new();
-        for (_, removed_lines, added_lines) in steps {
-            let start = common_prefix_lines + added_lines.start;
-            let removed = LineRun::from_hashes(old_lines[removed_lines].iter().copied());
-            let added = LineRun::from_hashes(new_lines[added_lines].iter().copied());
+        let hashed_new = HashedText::new(new_text);
+        for hunk in &mut hunks {
+            hunk.above = hashed_new.line_above(hunk.line - 1);
             // `copies` excludes the hunk's own added lines, which are one of the occurrences in the new text.
-            let copies = if added.is_empty() {
-                hashed_new.starts_of(removed).count()
+            hunk.copies = if hunk.added.is_empty() {
+                hashed_new.starts_of(hunk.removed).count()
             } else {
-                hashed_new.starts_of(added).count() - 1
+                hashed_new.starts_of(hunk.added).count().saturating_sub(1)
             };
-            hunks.push(Hunk { line: start + 1, above: hashed_new.line_above(start), removed, added, copies });
         }
         Self { before: old.map(LineRun::from_text), after: new.map(LineRun::from_text), hunks }
     }
@@ -182,7 +211,7 @@ impl<'a> HashedText<'a> {
     /// Hashes the lines of `text`, and keeps the polynomial hash of every prefix.
     fn new(text: &'a str) -> Self {
         let mut prefix_hashes = vec![0];
-        for hash in line_hashes(text) {
+        for hash in lines::hashes(text) {
             prefix_hashes.push(append_hash(prefix_hashes[prefix_hashes.len() - 1], hash));
         }
         Self { text, prefix_hashes }
@@ -249,11 +278,6 @@ impl<'a> HashedText<'a> {
 
 fn is_zero(number: &usize) -> bool {
     *number == 0
-}
-
-/// The hash of each line of `text`, without its ending.
-fn line_hashes(text: &str) -> impl Iterator<Item = u64> {
-    lines::of(text).map(|line| xxh3_64(line.text.as_bytes()))
 }
 
 /// Extends a `polynomial` hash of some lines by the `hash` of the next line.

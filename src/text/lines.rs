@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 /// One line of a text.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
@@ -24,6 +26,11 @@ pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
         start = line.end;
         Some(line)
     })
+}
+
+/// The hash of each line of `text`, without its ending. These are stored, so the function must never change.
+pub fn hashes(text: &str) -> impl Iterator<Item = u64> {
+    of(text).map(|line| xxh3_64(line.text.as_bytes()))
 }
 
 /// The part of a line from the offset `start` to the line's end.
@@ -118,7 +125,9 @@ pub fn ends_at_line_start(text: &str) -> bool {
 /// The byte ranges of `old` and of `new` that remain after their common leading and trailing lines are removed.
 pub fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
     let prefix_length = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-    let prefix = &new.as_bytes()[..prefix_length];
+    // A CR that only one text continues with an LF does not end the same line in both.
+    let is_half_ending = splits_ending(old, prefix_length) || splits_ending(new, prefix_length);
+    let prefix = &new.as_bytes()[..prefix_length - usize::from(is_half_ending)];
     let start = memchr::memrchr2(b'\n', b'\r', prefix).map_or(0, |ending| ending + 1);
 
     let old_rest = &old.as_bytes()[start..];

@@ -63,3 +63,43 @@ fn what_a_hook_has_shown_reaches_the_server_after_each_clear() {
         assert_has(&server.refused("vault_write", replace(path, heading)), &["only part"]);
     }
 }
+
+#[test]
+fn a_patch_does_not_make_a_partly_seen_line_read() {
+    let sandbox =
+        Sandbox::new(&format!("//- House.md\nThe plumber is Ada. {}\n", "More words. ".repeat(9000)));
+    let mut client = sandbox.serve();
+    client.ok("vault_query", json!({ "path": "House" }));
+    client.ok("vault_patch", json!({ "path": "House", "find": "Ada", "replace": "Bo" }));
+    assert_has(&client.refused("vault_write", replace("House", None)), &["only part"]);
+}
+
+#[test]
+fn a_note_of_very_many_lines_is_guarded_section_by_section() {
+    let sandbox = Sandbox::new(&format!("//- House.md\n{HOUSE}\n## Log\n{}", "x\n".repeat(200_000)));
+    let mut client = sandbox.serve();
+    client.ok("vault_query", json!({ "path": "House", "heading": "Roof" }));
+    client.ok("vault_query", json!({ "path": "House", "heading": "People" }));
+    assert_has(&client.refused("vault_write", replace("House", None)), &["only part"]);
+    sandbox.put("House.md", sandbox.text("House.md").replace("Ada", "Bo"));
+    assert_has(
+        &client.refused("vault_write", replace("House", Some("People"))),
+        &["has changed near line 8"],
+    );
+    client.ok("vault_write", replace("House", Some("Roof")));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_change_to_a_note_that_was_read_needs_little_memory_for_each_line() {
+    let peak_kilobytes = |line_count: usize| {
+        let sandbox = Sandbox::new(&format!("//- log.md\nfirst{}last\n", "\n".repeat(line_count)));
+        let mut client = sandbox.serve();
+        client.ok("vault_query", json!({ "path": "log" }));
+        let patches = [json!({ "find": "first", "replace": "1" }), json!({ "find": "last", "replace": "2" })];
+        client.ok("vault_patch", json!({ "path": "log", "patches": patches }));
+        client.kilobytes("VmHWM:").unwrap()
+    };
+    let growth = peak_kilobytes(1_300_000).saturating_sub(peak_kilobytes(300_000));
+    assert!(growth < 20_000, "a million more lines took {growth} kB more");
+}

@@ -3,16 +3,20 @@
 //! This samples a few line hashes with their counts, which can be checked anywhere in a note. A footprint
 //! (`text/footprint.rs`) must instead locate every hunk so that it can be undone, and is stored in commits for good.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::change_set::Change;
-use crate::text::lines;
+use crate::text::{changed_regions, lines};
 use crate::vault::Note;
 
 /// How many lines from each end of a change stand for all of it.
 const SAMPLED_LINES_PER_END: usize = 8;
+/// The most changed lines of a text from which the sample is drawn, which bounds the memory for counting them.
+const MAX_CANDIDATE_LINES: usize = 250_000;
 
 /// What must be true of one path in a commit that holds the change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,26 +74,28 @@ impl ExpectedContent {
     fn for_edit(old: Option<&Note>, new: &Note) -> Self {
         // For a call that changed nothing, all lines count as added, so that the caller learns whether git
         // has the text.
-        let old_lines = match old {
-            Some(old) if old != new => line_hashes(&old.bytes),
-            _ => Vec::new(),
+        let old_text = match old {
+            Some(old) if old != new => old.text(),
+            _ => Cow::Borrowed(""),
         };
-        let new_lines = line_hashes(&new.bytes);
-        let common_length = old_lines.iter().zip(&new_lines).take_while(|(a, b)| a == b).count();
-        let (common_start, old_rest) = old_lines.split_at(common_length);
-        let new_rest = &new_lines[common_length..];
-        let counts = count_lines(common_start, old_rest, new_rest);
+        let new_text = new.text();
+        let regions = changed_regions(&old_text, &new_text);
+        let old_lines = regions.iter().flat_map(|region| lines::hashes(&old_text[region.old.clone()]));
+        let new_lines = regions.iter().flat_map(|region| lines::hashes(&new_text[region.new.clone()]));
+        let old_lines: Vec<_> = old_lines.take(MAX_CANDIDATE_LINES).collect();
+        let new_lines: Vec<_> = new_lines.take(MAX_CANDIDATE_LINES).collect();
+        let counts = count_lines(old_lines.iter().chain(&new_lines), &old_text, &new_text);
 
         // Lines that repeat, such as blank ones, are weak evidence, since other edits change their counts too. So lines
         // that are wholly new or wholly gone are tried first.
-        let mut added = sample_lines(new_rest, &counts, |count| count.before == 0);
-        let mut removed = sample_lines(old_rest, &counts, |count| count.after == 0);
+        let mut added = sample_lines(&new_lines, &counts, |count| count.before == 0);
+        let mut removed = sample_lines(&old_lines, &counts, |count| count.after == 0);
         if added.is_empty() && removed.is_empty() {
-            added = sample_lines(new_rest, &counts, |count| count.after > count.before);
-            removed = sample_lines(old_rest, &counts, |count| count.after < count.before);
+            added = sample_lines(&new_lines, &counts, |count| count.after > count.before);
+            removed = sample_lines(&old_lines, &counts, |count| count.after < count.before);
         }
         if added.is_empty() && removed.is_empty() {
-            Self::Text(combine_hashes(&new_lines))
+            Self::Text(hash_of_lines(&new_text))
         } else {
             Self::Lines { added, removed }
         }
@@ -97,15 +103,15 @@ impl ExpectedContent {
 
     /// Whether an existing note with the content `bytes` meets the expectation.
     pub fn matches(&self, bytes: &[u8]) -> bool {
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         match self {
             Self::Gone => false,
             Self::Present => true,
-            Self::Text(hash) => combine_hashes(&line_hashes(bytes)) == *hash,
+            Self::Text(hash) => hash_of_lines(&text) == *hash,
             Self::Lines { added, removed } => {
-                let hashes = line_hashes(bytes);
-                let occurrences = |line: &u64| hashes.iter().filter(|hash| *hash == line).count();
-                added.iter().all(|(line, min_count)| occurrences(line) >= *min_count)
-                    && removed.iter().all(|(line, max_count)| occurrences(line) <= *max_count)
+                let counts = count_lines(added.iter().chain(removed).map(|(line, _)| line), "", &text);
+                added.iter().all(|(line, min_count)| counts[line].after >= *min_count)
+                    && removed.iter().all(|(line, max_count)| counts[line].after <= *max_count)
             }
         }
     }
@@ -118,19 +124,16 @@ struct LineCount {
     after: usize,
 }
 
-/// Counts each line of `old_rest` and `new_rest` in the whole old and new note, which both begin with `common_start`.
-/// All lines are given by their hashes.
-fn count_lines(common_start: &[u64], old_rest: &[u64], new_rest: &[u64]) -> FxHashMap<u64, LineCount> {
-    let mut counts = FxHashMap::<u64, LineCount>::default();
-    for hash in old_rest {
-        counts.entry(*hash).or_default().before += 1;
-    }
-    for hash in new_rest {
-        counts.entry(*hash).or_default().after += 1;
-    }
-    for hash in common_start {
-        if let Some(count) = counts.get_mut(hash) {
+/// Counts the lines that have one of the `wanted` hashes in the whole of `old` and of `new`.
+fn count_lines<'a>(wanted: impl Iterator<Item = &'a u64>, old: &str, new: &str) -> FxHashMap<u64, LineCount> {
+    let mut counts: FxHashMap<_, _> = wanted.map(|hash| (*hash, LineCount::default())).collect();
+    for hash in lines::hashes(old) {
+        if let Some(count) = counts.get_mut(&hash) {
             count.before += 1;
+        }
+    }
+    for hash in lines::hashes(new) {
+        if let Some(count) = counts.get_mut(&hash) {
             count.after += 1;
         }
     }
@@ -156,16 +159,10 @@ fn sample_lines(
     sample
 }
 
-/// The hash of each line of the text in `bytes`, without its line ending.
-fn line_hashes(bytes: &[u8]) -> Vec<u64> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    lines::of(&text).map(|line| xxh3_64(line.text.as_bytes())).collect()
-}
-
-/// One hash for the whole sequence of line `hashes`.
-fn combine_hashes(hashes: &[u64]) -> u64 {
+/// One hash for the whole sequence of the lines of `text`.
+fn hash_of_lines(text: &str) -> u64 {
     let mut hasher = Xxh3::new();
-    for hash in hashes {
+    for hash in lines::hashes(text) {
         hasher.update(&hash.to_le_bytes());
     }
     hasher.digest()

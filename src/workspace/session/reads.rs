@@ -2,6 +2,7 @@
 //!
 //! Lines are stored as hashes. Unlike a footprint (`text/footprint.rs`) or a commit check (`vault/write/commit_check.rs`),
 //! which describe one finished change, this has a state for every line of a note, and carries it through later edits.
+//! In a note with very many lines, a block of lines takes the place of a line, which bounds the memory.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -15,13 +16,17 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::per_note::PerNote;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::text::lines;
+use crate::text::lines::{self, Line};
 use crate::vault::NotePath;
 
 /// How many bytes of its start identify a line that a reply has truncated.
 const LINE_PREFIX_BYTES: usize = 24;
 /// The value of [`LineState::seen`] for a line that the client knows in full.
 const WHOLE_LINE: u32 = u32::MAX;
+/// A note with more lines than this is tracked in blocks of lines.
+const MAX_TRACKED_LINES: usize = 200_000;
+/// The most lines in such a block.
+const BLOCK_LINES: usize = 64;
 /// After this long a diff gets coarser. That is safe, since it can only mark more lines as changed.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -67,7 +72,7 @@ impl Reads {
     pub fn record_range(&self, path: &NotePath, text: &str, range: &Range<usize>) {
         self.update(path, |stored| {
             let mut states = current_states(stored, text);
-            for (line, state) in lines::of(text).zip(&mut states) {
+            for (line, state) in tracked_lines(text).zip(&mut states) {
                 let overlaps_range = line.end > range.start && line.start < range.end;
                 // Only a prefix of each line is tracked, so a range that starts beyond that prefix adds nothing.
                 let continues_seen_prefix = range.start <= line.start + state.seen as usize;
@@ -75,12 +80,13 @@ impl Reads {
                     let shown_bytes = (range.end - line.start).min(line.text.len());
                     state.seen = state.seen.max(shown_bytes as u32);
                     if shown_bytes == line.text.len() {
+                        state.seen = WHOLE_LINE;
                         state.changed = false;
                     }
                 }
             }
             // `carry_over` gives a note that someone emptied a placeholder line marked as changed. This read clears it.
-            states.truncate(lines::of(text).count());
+            states.truncate(tracked_lines(text).count());
             Some(states)
         });
     }
@@ -124,16 +130,19 @@ impl Reads {
     ) {
         self.update(path, |stored| {
             let mut states = current_states(stored, text);
-            for (index, (line, state)) in lines::of(text).zip(&mut states).enumerate() {
-                let trimmed = line.text.trim();
-                if trimmed.is_empty() {
-                    continue;
-                }
-                match shown_extent(index + 1, trimmed) {
-                    Some(Extent::Whole) => state.seen = WHOLE_LINE,
-                    // It is not known how much was shown, so one byte marks the line as partly read.
-                    Some(Extent::Part) => state.seen = state.seen.max(1),
-                    None => {}
+            let mut numbers = 1..;
+            for (block, state) in tracked_lines(text).zip(&mut states) {
+                for (line, number) in lines::of(&text[block.start..block.end]).zip(&mut numbers) {
+                    let trimmed = line.text.trim();
+                    if trimmed.is_empty() {
+                        continue;
+                    }
+                    match shown_extent(number, trimmed) {
+                        Some(Extent::Whole) if line.text.len() == block.text.len() => state.seen = WHOLE_LINE,
+                        // It is not known how much was shown, so one byte marks the line as partly read.
+                        Some(_) => state.seen = state.seen.max(1),
+                        None => {}
+                    }
                 }
             }
             Some(states)
@@ -204,16 +213,21 @@ impl Reads {
             knowledge_of_range(&states, text, range);
         let is_whole_body = range.end == text.len() && range.start <= Frontmatter::parse(text).body_start;
         // A removal is marked on the line above it, so a removal at the start of the body is marked just outside
-        // `range`. Subtracting 2 turns the range's first line number, counted from 1, into the index of the line above.
-        let index_above = lines::number_at(text, range.start).saturating_sub(2);
-        if is_whole_body && states.get(index_above).is_some_and(|state| state.changed) {
-            first_changed.get_or_insert(index_above + 1);
+        // `range`.
+        let lines_above = tracked_lines(text).zip(&states).take_while(|(line, _)| line.end <= range.start);
+        if is_whole_body
+            && let Some((line, state)) = lines_above.last()
+            && state.changed
+        {
+            first_changed.get_or_insert(line.start);
         }
-        let cause = if let Some(number) = first_changed {
+        let cause = if let Some(offset) = first_changed {
+            let number = lines::number_at(text, offset);
             format!("Not replaced: {path} has changed near line {number} since you read it.")
-        } else if let Some(number) = first_unread
+        } else if let Some(offset) = first_unread
             && (is_whole_body || has_read_some)
         {
+            let number = lines::number_at(text, offset);
             format!("Not replaced: you have read only part of this text; line {number} of {path} is unread.")
         } else {
             return Ok(());
@@ -246,7 +260,7 @@ enum ChangeAuthor {
     SomeoneElse,
 }
 
-/// What the client knows of a range of a note. Lines are numbered from 1.
+/// What the client knows of a range of a note. A line is given by its offset.
 #[derive(Default)]
 struct RangeKnowledge {
     /// The first line that someone else has changed since the client's read.
@@ -260,17 +274,17 @@ struct RangeKnowledge {
 /// Summarizes the `states` of those lines of `text` that overlap the bytes `range`.
 fn knowledge_of_range(states: &[LineState], text: &str, range: &Range<usize>) -> RangeKnowledge {
     let mut knowledge = RangeKnowledge::default();
-    for (number, (line, state)) in (1..).zip(lines::of(text).zip(states)) {
+    for (line, state) in tracked_lines(text).zip(states) {
         if line.end <= range.start || line.start >= range.end {
             continue;
         }
         if state.changed {
-            knowledge.first_changed.get_or_insert(number);
+            knowledge.first_changed.get_or_insert(line.start);
         }
         if !line.text.trim().is_empty() {
             knowledge.has_read_some |= state.seen > 0;
             if (state.seen as usize) < line.text.len() {
-                knowledge.first_unread.get_or_insert(number);
+                knowledge.first_unread.get_or_insert(line.start);
             }
         }
     }
@@ -282,9 +296,33 @@ fn line_prefix(line: &str) -> &str {
     &line[..line.floor_char_boundary(LINE_PREFIX_BYTES)]
 }
 
+/// The lines of `text`, or blocks of them if there are too many. A section should be readable by itself, so a line that
+/// may be a heading is a block of its own.
+fn tracked_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let has_too_many = text.len() > MAX_TRACKED_LINES && lines::of(text).nth(MAX_TRACKED_LINES).is_some();
+    let lines_per_block = if has_too_many { BLOCK_LINES } else { 1 };
+    let may_be_heading = |line: &Line| line.text.starts_with('#');
+    let mut lines = lines::of(text).peekable();
+    std::iter::from_fn(move || {
+        let first = lines.next()?;
+        let mut last = first;
+        for _ in 1..lines_per_block {
+            let Some(next) = lines.next_if(|next| !may_be_heading(&first) && !may_be_heading(next)) else {
+                break;
+            };
+            last = next;
+        }
+        Some(Line {
+            text: &text[first.start..last.start + last.text.len()],
+            start: first.start,
+            end: last.end,
+        })
+    })
+}
+
 /// A state for each line of `text`, with none of them seen.
 fn unread_lines(text: &str) -> Vec<LineState> {
-    lines::of(text)
+    tracked_lines(text)
         .map(|line| LineState { hash: xxh3_64(line.text.as_bytes()), seen: 0, changed: false })
         .collect()
 }
@@ -339,13 +377,18 @@ fn carry_over(old: Vec<LineState>, mut new: Vec<LineState>, author: ChangeAuthor
 }
 
 /// Sets the states of the lines that the client has `written` in place of the `replaced` ones. They count as read,
-/// unless a replaced line was unseen: patching a line does not show the client the rest of that line.
+/// unless a replaced line was not seen in full: patching a line does not show the client the rest of that line.
 fn mark_written_by_client(written: &mut [LineState], replaced: &[LineState]) {
     let empty_line_hash = xxh3_64(b"");
-    let replaced_unseen_text = replaced.iter().any(|line| line.seen == 0 && line.hash != empty_line_hash);
+    let replaced_text = replaced.iter().filter(|line| line.hash != empty_line_hash);
+    // It is not known where the seen part of a line now ends, so one byte marks the line as partly read.
+    let seen = match replaced_text.map(|line| line.seen).min() {
+        None | Some(WHOLE_LINE) => WHOLE_LINE,
+        Some(least_seen) => least_seen.min(1),
+    };
     let replaced_changed_text = replaced.iter().any(|line| line.changed);
     for line in written {
-        line.seen = if replaced_unseen_text { 0 } else { WHOLE_LINE };
+        line.seen = seen;
         line.changed = replaced_changed_text;
     }
 }

@@ -135,8 +135,14 @@ impl Client {
     /// The server's private resident memory. Only Linux tells.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn private_kilobytes(&self) -> Option<u32> {
+        self.kilobytes("RssAnon:")
+    }
+
+    /// The amount of memory on the line of the server's status that starts with `label`. Only Linux tells.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn kilobytes(&self, label: &str) -> Option<u32> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?.parse().ok()
+        status.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
     }
 
     /// Ends the input, and waits for the server to leave.
