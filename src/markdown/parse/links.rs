@@ -145,7 +145,8 @@ fn parse_definition(text: &str, range: Range<usize>) -> Option<Link> {
 /// Normalizes a heading or an anchor for comparison, to its folded letters and digits. Obsidian drops punctuation from
 /// anchors, and other editors write `#my-heading`. A heading without letters or digits is only trimmed.
 pub fn anchor_key(heading: &str) -> String {
-    let key: String = fold_name(heading).chars().filter(|c| c.is_alphanumeric()).collect();
+    let mut key = fold_name(heading);
+    key.retain(char::is_alphanumeric);
     if key.is_empty() { heading.trim().to_owned() } else { key }
 }
 

@@ -23,7 +23,14 @@ struct TermRow {
 
 /// Collects the occurrences of terms, record by record and position by position.
 #[derive(Default)]
-pub struct PostingsBuilder(FxHashMap<Box<str>, Occurrences>);
+pub struct PostingsBuilder {
+    ids: FxHashMap<String, ListId>,
+    lists: Vec<Occurrences>,
+}
+
+/// Stands for one term in a [`PostingsBuilder`], so that adding an occurrence needs no lookup.
+#[derive(Clone, Copy)]
+pub struct ListId(u32);
 
 /// The occurrences of one term so far. Each is two varints: the delta from the previous record, which is 0 within a
 /// record, and the delta from the previous position in that record.
@@ -50,23 +57,27 @@ pub struct Posting<'a> {
 }
 
 impl PostingsBuilder {
-    /// Adds one occurrence of `term`. Records must be added in order, and so must the positions within a record.
-    pub fn add(&mut self, term: &str, record: u32, position: u32) {
-        // The term is looked up before it is inserted, so that a known term costs no allocation.
-        match self.0.get_mut(term) {
-            Some(occurrences) => occurrences.add(record, position),
-            None => self.0.entry(term.into()).or_default().add(record, position),
-        }
+    /// The id of the list of `term`, which is created if it is new.
+    pub fn list_of(&mut self, term: String) -> ListId {
+        *self.ids.entry(term).or_insert_with(|| {
+            self.lists.push(Occurrences::default());
+            ListId(self.lists.len() as u32 - 1)
+        })
+    }
+
+    /// Adds one occurrence to `list`. Records must be added in order, and so must the positions within a record.
+    pub fn add(&mut self, list: ListId, record: u32, position: u32) {
+        self.lists[list.0 as usize].add(record, position);
     }
 
     /// Encodes every term's occurrences as a posting list.
     pub fn finish(self) -> Postings {
         let mut postings = Postings { terms: FxHashMap::default(), lists: Vec::new() };
-        postings.terms.reserve(self.0.len());
-        for (term, occurrences) in self.0 {
+        postings.terms.reserve(self.ids.len());
+        for (term, list) in self.ids {
             let start = postings.lists.len() as u32;
-            let records = occurrences.write_list(&mut postings.lists);
-            postings.terms.insert(term.into(), TermRow { records, start });
+            let records = self.lists[list.0 as usize].write_list(&mut postings.lists);
+            postings.terms.insert(term, TermRow { records, start });
         }
         postings
     }
@@ -155,8 +166,12 @@ impl Posting<'_> {
     }
 }
 
+#[inline]
 fn write_varint(bytes: &mut Vec<u8>, number: u32) {
-    bytes.extend_from_slice(encode::u32(number, &mut encode::u32_buffer()));
+    // A varint is a byte or two, which are pushed faster than a slice is copied.
+    for byte in encode::u32(number, &mut encode::u32_buffer()) {
+        bytes.push(*byte);
+    }
 }
 
 /// Decodes one varint from the start of `bytes`, and advances `bytes` past it.
@@ -190,7 +205,8 @@ mod tests {
             let mut builder = PostingsBuilder::default();
             let mut expected = BTreeMap::<_, Vec<_>>::new();
             for (record, position, term) in &all {
-                builder.add(term, *record, *position);
+                let list = builder.list_of(term.clone());
+                builder.add(list, *record, *position);
                 expected.entry((term.as_str(), *record as usize)).or_default().push(*position);
             }
             let bytes = rkyv::to_bytes::<Failure>(&builder.finish()).unwrap();

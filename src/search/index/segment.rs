@@ -3,7 +3,7 @@
 use rkyv::rancor::Failure;
 use rkyv::util::AlignedVec;
 
-use super::postings::{Postings, PostingsBuilder, PostingsReader};
+use super::postings::{ListId, Postings, PostingsBuilder, PostingsReader};
 use crate::cache::{Archive, Blob};
 use crate::markdown::document::Document;
 use crate::markdown::document::passages::{BOOKKEEPING_KEYS, Passage};
@@ -32,15 +32,15 @@ impl Zone {
     pub const ALL: [Self; 3] = [Self::Body, Self::Name, Self::Labels];
     /// The key under which the postings of `term` in this zone are stored.
     pub fn key(self, term: &str) -> String {
-        format!("{}{term}", self.prefix())
+        [self.prefix(), term].concat()
     }
 
     /// The first character of every posting key in this zone.
-    fn prefix(self) -> char {
+    fn prefix(self) -> &'static str {
         match self {
-            Self::Body => 'b',
-            Self::Name => 'n',
-            Self::Labels => 'l',
+            Self::Body => "b",
+            Self::Name => "n",
+            Self::Labels => "l",
         }
     }
 }
@@ -155,6 +155,8 @@ impl Segment {
 struct NoteIndexer {
     analyzer: Analyzer,
     postings: PostingsBuilder,
+    /// For each zone, the posting list of each word that the analyzer has numbered.
+    lists_by_word: [Vec<Option<ListId>>; Zone::ALL.len()],
     /// The record index of the note that is being added.
     record: u32,
     /// The position of that note's next term.
@@ -225,14 +227,18 @@ impl NoteIndexer {
             return 0;
         }
         let mut words = 0;
-        let mut key = String::new();
+        let lists = &mut self.lists_by_word[zone as usize];
         self.analyzer.terms(text, language, |term, shape| {
+            if lists.len() <= term.word_number {
+                lists.resize(term.word_number + 1, None);
+            }
+            let list =
+                lists[term.word_number].get_or_insert_with(|| self.postings.list_of(zone.key(&term.text)));
+            self.postings.add(*list, self.record, self.position);
             // A word that has an accented form is indexed under both forms, at the same position.
-            for form in std::iter::once(&term.text).chain(&term.accented) {
-                key.clear();
-                key.push(zone.prefix());
-                key.push_str(form);
-                self.postings.add(&key, self.record, self.position);
+            if let Some(accented) = &term.accented {
+                let list = self.postings.list_of(zone.key(accented));
+                self.postings.add(list, self.record, self.position);
             }
             if shape.takes_position() {
                 self.position += 1;

@@ -59,15 +59,19 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str, WordShape)) {
 /// identifier, each megabyte of base64 would make a few hundred thousand words that nobody searches for.
 fn find_base64(text: &str) -> Option<Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let bytes = text.as_bytes();
     let mut start = 0;
-    for run in text.as_bytes().split(|byte| !is_base64(byte)) {
+    while let Some(window) = bytes.get(start..start + MIN_BASE64_BYTES) {
+        // No run that is long enough starts before the window's last gap, so most of a text is never looked at.
+        if let Some(gap) = window.iter().rposition(|byte| !is_base64(byte)) {
+            start += gap + 1;
+            continue;
+        }
+        let run = &bytes[start..start + bytes[start..].iter().take_while(|byte| is_base64(byte)).count()];
         // About two fifths of base64 is upper case and as much is lower case, unlike a long path or identifier.
         let is_over_a_quarter =
             |has_case: fn(&u8) -> bool| 4 * run.iter().filter(|byte| has_case(byte)).count() > run.len();
-        if run.len() >= MIN_BASE64_BYTES
-            && is_over_a_quarter(u8::is_ascii_uppercase)
-            && is_over_a_quarter(u8::is_ascii_lowercase)
-        {
+        if is_over_a_quarter(u8::is_ascii_uppercase) && is_over_a_quarter(u8::is_ascii_lowercase) {
             return Some(start..start + run.len());
         }
         start += run.len() + 1;
@@ -85,7 +89,9 @@ fn split_prose(text: &str, mut visit: impl FnMut(&str, WordShape)) {
             || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
     };
     let mut end = 0;
-    while let Some(gap) = text[end..].find(|c| is_spaced_word_char(c) || is_unspaced(c)) {
+    loop {
+        end = split_simple_words(text, end, &mut visit);
+        let Some(gap) = text[end..].find(|c| is_spaced_word_char(c) || is_unspaced(c)) else { return };
         let start = end + gap;
         let rest = &text[start..];
         if rest.starts_with(is_unspaced) {
@@ -101,6 +107,22 @@ fn split_prose(text: &str, mut visit: impl FnMut(&str, WordShape)) {
             split_identifier(text[start..end].trim_matches('_'), &mut visit);
         }
     }
+}
+
+/// Visits the words from `start` on for as long as each is in lower-case ASCII and has a space before and after it, and
+/// returns the offset after the last of them. Most words are such, and need none of the other checks.
+fn split_simple_words(text: &str, mut start: usize, visit: &mut impl FnMut(&str, WordShape)) -> usize {
+    let bytes = text.as_bytes();
+    while bytes.get(start) == Some(&b' ') {
+        let length = bytes[start + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+        let end = start + 1 + length;
+        if !(1..=MAX_WORD_BYTES).contains(&length) || bytes.get(end) != Some(&b' ') {
+            break;
+        }
+        visit(&text[start + 1..end], WordShape::Plain);
+        start = end;
+    }
+    start
 }
 
 /// Visits a punctuated token as a whole and then, for a date or a version, each of its numbers.
@@ -185,6 +207,8 @@ pub struct Term {
     /// A second term, for a word whose accents may matter.
     pub accented: Option<Box<str>>,
     pub is_stop_word: bool,
+    /// How many words the analyzer had cached before the one that this term is for.
+    pub word_number: usize,
 }
 
 /// Turns words into terms and caches the results, since stemming is most of the cost and words repeat.
@@ -192,6 +216,7 @@ pub struct Term {
 pub struct Analyzer {
     /// For each language, the term of every word seen so far.
     cache: Vec<FxHashMap<Box<str>, Term>>,
+    word_count: usize,
 }
 
 impl Analyzer {
@@ -208,7 +233,9 @@ impl Analyzer {
                     text: language.term(&folded).into(),
                     accented: accented_term(word, &folded).map(String::into_boxed_str),
                     is_stop_word: language.is_stop_word(&folded),
+                    word_number: self.word_count,
                 };
+                self.word_count += 1;
                 visit(&term, shape);
                 cache.insert(word.into(), term);
             }
@@ -217,7 +244,7 @@ impl Analyzer {
 
     /// How many words are cached.
     pub fn word_count(&self) -> usize {
-        self.cache.iter().map(FxHashMap::len).sum()
+        self.word_count
     }
 
     /// The cached terms that may be compound words, sorted and one to a line.
@@ -329,5 +356,18 @@ mod tests {
             terms("src/main/java/com/example/billing/InvoiceLineItemRepositoryImplementation")
                 .contains(&"line".to_owned())
         );
+    }
+
+    #[test]
+    fn the_shortcut_for_simple_words_changes_no_word() {
+        let words_of = |text: &str| {
+            let mut words = Vec::new();
+            for_each_word(text, |word, shape| words.push((word.to_owned(), shape)));
+            words
+        };
+        // Only a space leads into the shortcut, and a tab separates words just as well.
+        proptest::proptest!(crate::seeded(500), |(text in "( {1,2}|[a-c]{1,3}|net|z{81}|[A_.#+é語1]){0,20}")| {
+            assert_eq!(words_of(&text), words_of(&text.replace(' ', "\t")));
+        });
     }
 }

@@ -72,8 +72,8 @@ impl Language {
                 && let Some(mask) = STOP_WORDS.get(word)
                 && *mask != ALL_LANGUAGES
             {
-                for language in Self::all().filter(|language| mask & language.bit() != 0) {
-                    counts[usize::from(language.0)] += 1;
+                for (language, count) in Self::all().zip(&mut counts) {
+                    *count += usize::from(mask & language.bit() != 0);
                 }
             }
         }
