@@ -36,10 +36,13 @@ pub fn record(call: &Call, shown: Vec<Shown>, reply: &str) {
     }
     let Ok(view) = call.view() else { return };
     for (path, passages) in passages_by_path.iter().filter(|(path, _)| is_note_name(path)) {
-        if let Ok(path) = view.resolve_path(path)
+        // Passages that came from the catalog are those of its text, even if the file has changed since.
+        if let Some(note) = view.note_in_loaded_snapshot(path) {
+            call.session.reads.record_passages(path, note.text(), passages);
+        } else if let Ok(path) = view.resolve_path(path)
             && let Ok(Some(note)) = view.read(&path)
         {
-            call.session.reads.record_passages(&path, &note.text(), passages);
+            call.session.reads.record_passages(path.as_str(), &note.text(), passages);
         }
     }
 }

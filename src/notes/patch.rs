@@ -83,7 +83,7 @@ impl Patch<'_> {
                     // With any other hint, the error may quote the note or give its line numbers. The note is then
                     // recorded as seen by the client, but none of its lines counts as read.
                     if !matches!(error.hint, Hint::ReadBeforePatching) {
-                        call.session.reads.record_passages(path, old, &[]);
+                        call.session.reads.record_passages(path.as_str(), old, &[]);
                     }
                     return Err(self.add_patch_number(error, index));
                 }

@@ -41,8 +41,14 @@ struct CommitTimes {
 
 impl NoteDates {
     /// The date of `note`: from its properties, else its name or path, else when it was last written. Only a property
-    /// gives a time of day; the other dates are at midnight.
-    pub fn date_of(&self, note: Entry, repo: Option<&Repo>, cache: &Cache, deadline: &Deadline) -> DateTime {
+    /// gives a time of day; the other dates are at midnight. `find_repo` is called only if git must be asked.
+    pub fn date_of<'r>(
+        &self,
+        note: Entry,
+        find_repo: impl FnOnce() -> Option<&'r Repo>,
+        cache: &Cache,
+        deadline: &Deadline,
+    ) -> DateTime {
         if let Some(from_property) = note.latest_date() {
             return from_property;
         }
@@ -50,7 +56,7 @@ impl NoteDates {
             return day.to_datetime(Time::midnight());
         }
         let mut written_at = note.modified();
-        if let Some(repo) = repo
+        if let Some(repo) = find_repo()
             && let Ok(mut write_times) = deadline.lock(&self.0)
             && let Some(time) = write_times.write_time(note, repo, cache, deadline)
         {

@@ -96,7 +96,7 @@ impl Reads {
     pub fn record_extract(&self, path: &NotePath, text: &str, reply: &str) {
         let reply_lines: HashSet<_> = reply.lines().map(str::trim).collect();
         let reply_prefixes: HashSet<_> = reply_lines.iter().map(|line| line_prefix(line)).collect();
-        self.record_lines(path, text, |_, line| {
+        self.record_lines(path.as_str(), text, |_, line| {
             if reply_lines.contains(line) {
                 Some(Extent::Whole)
             } else if reply_prefixes.contains(line_prefix(line)) {
@@ -109,7 +109,7 @@ impl Reads {
 
     /// Records that the client was shown `passages` of the note's `text`, each given with the number of its first line.
     /// A passage may start or end within a line, which then counts as partly read.
-    pub fn record_passages(&self, path: &NotePath, text: &str, passages: &[(usize, String)]) {
+    pub fn record_passages(&self, path: &str, text: &str, passages: &[(usize, String)]) {
         let mut shown_by_number = HashMap::new();
         for (first_number, passage) in passages {
             shown_by_number.extend((*first_number..).zip(passage.split('\n')));
@@ -122,13 +122,8 @@ impl Reads {
 
     /// Records how much of each non-blank line of `text` was shown. `shown_extent` gets the line's number, counted from
     /// 1, and its trimmed text, and returns `None` for a line that was not shown.
-    fn record_lines(
-        &self,
-        path: &NotePath,
-        text: &str,
-        shown_extent: impl Fn(usize, &str) -> Option<Extent>,
-    ) {
-        self.update(path, |stored| {
+    fn record_lines(&self, path: &str, text: &str, shown_extent: impl Fn(usize, &str) -> Option<Extent>) {
+        self.notes.update(path, |stored| {
             let mut states = current_states(stored, text);
             let mut numbers = 1..;
             for (block, state) in tracked_lines(text).zip(&mut states) {

@@ -29,6 +29,11 @@ impl View<'_> {
         Ok(self.snapshot()?.note(path))
     }
 
+    /// The readable note at `path`, if this view has taken its snapshot already. This never waits for the catalog.
+    pub fn note_in_loaded_snapshot(&self, path: &str) -> Option<Entry<'_>> {
+        self.snapshot.get()?.note(path).filter(|note| note.is_readable())
+    }
+
     /// The searchable notes at any depth in `folder`, sorted by path. The empty folder is the root.
     pub fn notes_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = Entry<'v>> + use<'v>> {
         Ok(self.snapshot()?.notes_under(folder))
@@ -118,7 +123,7 @@ impl View<'_> {
     /// The date of `note`: from its properties, else its name, else git or its file.
     pub fn date_of(&self, note: Entry) -> DateTime {
         let Ok(snapshot) = self.snapshot() else { return DateTime::default() };
-        self.workspace.dates.date_of(note, self.open.repo(), snapshot.cache(), self.deadline)
+        self.workspace.dates.date_of(note, || self.open.repo(), snapshot.cache(), self.deadline)
     }
 
     /// How many PDFs are still being read, and so are not searched yet.
@@ -145,9 +150,7 @@ impl View<'_> {
     /// such note. The catalog's copy is used if this view already has a snapshot; otherwise the file is read and
     /// parsed.
     pub fn text_and_document(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
-        if let Some(note) = self.snapshot.get().and_then(|snapshot| snapshot.note(path.as_str()))
-            && note.is_readable()
-        {
+        if let Some(note) = self.note_in_loaded_snapshot(path.as_str()) {
             return Ok(Some((note.text().to_owned(), note.full_document())));
         }
         let Some(note) = self.read(path)? else { return Ok(None) };
