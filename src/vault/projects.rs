@@ -1,7 +1,5 @@
 //! Finds scopes, the projects in them, and the notes that hold a project's sections.
 
-use std::fs;
-
 use super::ignored::is_invisible;
 use super::path_text::{file_name, folder_of, is_under, join};
 use super::{NotePath, Vault};
@@ -261,8 +259,13 @@ impl Vault {
 
     /// Whether `folder` holds a section's note or a main note.
     pub(super) fn has_project_notes(&self, folder: &str) -> bool {
+        let absolute = self.root.join(folder);
+        // Most folders have no such note, which their listing shows sooner than a look for each name.
+        let Some(listing) = self.folder_listings.listing(&absolute) else { return false };
+        let is_listed = |name: &str| listing.names_like(name).next().is_some();
         let mut names = Section::ALL.into_iter().flat_map(Section::file_names);
-        names.any(|name| self.root.join(folder).join(name).is_file()) || self.main_note(folder).is_some()
+        names.any(|name| is_listed(&name) && absolute.join(name).is_file())
+            || (is_listed(&format!("{}.md", file_name(folder))) && self.main_note(folder).is_some())
     }
 
     /// The existing note in `folder` that has the folder's name, like Obsidian's folder notes. A section's note does
@@ -439,19 +442,18 @@ impl Vault {
 
     /// The sorted paths of the folders directly in `folder`, without private and invisible ones.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
-        let mut folders = Vec::new();
         if !self.resolve_path(folder).is_ok_and(|path| path.is_folder()) {
-            return folders;
+            return Vec::new();
         }
-        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && let Some(name) = entry.file_name().to_str()
-                && !is_invisible(name)
-                && !self.is_private(&join(folder, name))
-            {
-                folders.push(join(folder, name));
-            }
-        }
+        self.subfolders_of_listed(folder)
+    }
+
+    /// Like [`Self::subfolders`], for a `folder` that came from that method and so need not be checked again.
+    pub(super) fn subfolders_of_listed(&self, folder: &str) -> Vec<String> {
+        let Some(listing) = self.folder_listings.listing(&self.root.join(folder)) else { return Vec::new() };
+        let visible_names = listing.folder_names().filter(|name| !is_invisible(name));
+        let mut folders: Vec<_> = visible_names.map(|name| join(folder, name)).collect();
+        folders.retain(|folder| !self.is_private(folder));
         folders.sort();
         folders
     }

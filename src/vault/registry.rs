@@ -97,7 +97,7 @@ impl Vault {
                 }
             }
             if depth < MAX_PROJECT_DEPTH {
-                level = level.iter().flat_map(|folder| self.subfolders(folder)).collect();
+                level = level.iter().flat_map(|folder| self.subfolders_of_listed(folder)).collect();
                 // An imported `tasks.md` is not a section, and must not make its folder a project.
                 level.retain(|folder| file_name(folder) != IMPORTED_FOLDER);
             }

@@ -1,4 +1,4 @@
-//! Finds how a typed name is spelt on disk, since names match across case and Unicode form.
+//! Lists folders to find how a typed name is spelt on disk, since names match across case and Unicode form.
 
 use std::collections::HashMap;
 use std::fs;
@@ -13,8 +13,32 @@ use crate::error::{Error, Result};
 use crate::platform::files::Stamp;
 use crate::text::fold_name;
 
-/// The names in one folder, grouped by their [`loose_key`].
-type Listing = HashMap<String, Vec<String>>;
+/// The entries of one folder, sorted by their keys.
+#[derive(Debug)]
+pub(super) struct Listing(Vec<ListedName>);
+
+#[derive(Debug)]
+struct ListedName {
+    /// The name's [`loose_key`].
+    key: String,
+    name: String,
+    /// False for a symbolic link to a folder.
+    is_folder: bool,
+}
+
+impl Listing {
+    /// The names that equal `name` apart from case, Unicode form and outer spaces.
+    pub fn names_like(&self, name: &str) -> impl Iterator<Item = &String> {
+        let key = loose_key(name);
+        let first = self.0.partition_point(|entry| entry.key < key);
+        self.0[first..].iter().take_while(move |entry| entry.key == key).map(|entry| &entry.name)
+    }
+
+    /// The names of the subfolders.
+    pub fn folder_names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|entry| entry.is_folder).map(|entry| entry.name.as_str())
+    }
+}
 
 /// The folders that one call has listed, each with its stamp at that time. Without this cache, a change to every note
 /// of a folder would list the folder once for each note.
@@ -51,7 +75,7 @@ impl FolderListings {
     /// The names in `folder` that equal `typed` once folded, or if there are none, once folded and trimmed.
     fn similar_names_in(&self, folder: &Path, typed: &str) -> Vec<String> {
         let Some(listing) = self.listing(folder) else { return Vec::new() };
-        let mut similar = listing.get(&loose_key(typed)).cloned().unwrap_or_default();
+        let mut similar: Vec<_> = listing.names_like(typed).cloned().collect();
         let folded = fold_name(typed);
         if similar.iter().any(|name| fold_name(name) == folded) {
             similar.retain(|name| fold_name(name) == folded);
@@ -60,7 +84,7 @@ impl FolderListings {
     }
 
     /// The current names in `folder`. `None` if it cannot be listed.
-    fn listing(&self, folder: &Path) -> Option<Arc<Listing>> {
+    pub fn listing(&self, folder: &Path) -> Option<Arc<Listing>> {
         let now = SystemTime::now();
         let stamp = Stamp::from_metadata(&folder.metadata().ok()?);
         if let Some((listed_stamp, listing)) = self.0.lock().get(folder)
@@ -68,13 +92,15 @@ impl FolderListings {
         {
             return Some(listing.clone());
         }
-        let mut listing = Listing::new();
+        let mut entries = Vec::new();
         for entry in fs::read_dir(folder).ok()?.flatten() {
             if let Ok(name) = entry.file_name().into_string() {
-                listing.entry(loose_key(&name)).or_default().push(name);
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                entries.push(ListedName { key: loose_key(&name), name, is_folder });
             }
         }
-        let listing = Arc::new(listing);
+        entries.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        let listing = Arc::new(Listing(entries));
         if stamp.is_settled(now) {
             self.0.lock().insert(folder.to_owned(), (stamp, listing.clone()));
         }
@@ -84,7 +110,7 @@ impl FolderListings {
 
 /// `name` folded and trimmed. A space at the edge of a name is lost when a reply's path is typed again.
 fn loose_key(name: &str) -> String {
-    fold_name(name).trim().to_owned()
+    fold_name(name.trim())
 }
 
 /// Variants of `name` in other cases and Unicode forms, which open the same file only on a disk that ignores those.

@@ -150,7 +150,13 @@ pub struct SectionNote {
 /// checkout's own memories if there are any, and otherwise lists the projects.
 pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let view = call.view()?;
-    let workplace = Workplace::of_caller_with(call, Freshness::Listed).or_named(call.project(name)?);
+    let named = call.project(name)?;
+    // A new nested project is found only by listing all projects, which is needless if the one named is known.
+    let is_known = named.as_ref().is_some_and(|named| {
+        view.registered_projects(Freshness::Cached).iter().any(|known| known.folder == named.folder)
+    });
+    let freshness = if is_known { Freshness::Cached } else { Freshness::Listed };
+    let workplace = Workplace::of_caller_with(call, freshness).or_named(named);
     let memories =
         BriefedMemories::load(call, &workplace, call.caller.author.client == CLAUDE_CODE_CLIENT_NAME)?;
     let Some(project) = workplace.project else {
