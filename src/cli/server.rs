@@ -30,6 +30,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_millis(180);
 /// Serves one client on stdin and stdout.
 pub fn run_stdio(config: Config) -> Result<ExitCode> {
     run_server(config, async |workspace| {
+        housekeeping::preload_catalog(&workspace);
         mcp::stdio::serve(Server::new(workspace)).await;
         Ok(ExitCode::SUCCESS)
     })
@@ -49,6 +50,7 @@ pub fn run_relay(config: Config) -> Result<ExitCode> {
 /// Runs the daemon. After an upgrade, the exit code makes the service manager start the new program.
 pub fn run_daemon(config: Config) -> Result<ExitCode> {
     run_server(config, async |workspace| {
+        housekeeping::preload_catalog(&workspace);
         let announce = |state: &DaemonState, file: &Path| {
             output::print_to_stderr(&format!(
                 "Serving {} at {}; the token is in {}.",

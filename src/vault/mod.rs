@@ -80,6 +80,19 @@ impl Vault {
         }
     }
 
+    /// A vault without scopes or private notes in the folder `root`, which is created if it is missing.
+    #[cfg(test)]
+    fn at(root: &Path) -> Self {
+        std::fs::create_dir_all(root).unwrap();
+        Self {
+            root: files::canonical(root).unwrap(),
+            scopes: Vec::new(),
+            private_rules: Arc::default(),
+            private_stamps: Default::default(),
+            folder_listings: Arc::default(),
+        }
+    }
+
     /// The vault's folder, with symbolic links resolved.
     pub fn root(&self) -> &Path {
         &self.root

@@ -420,13 +420,7 @@ mod tests {
         ] {
             symlink(target, root.join(link)).unwrap();
         }
-        let vault = Vault {
-            root: root.clone(),
-            scopes: Vec::new(),
-            private_rules: Default::default(),
-            private_stamps: Default::default(),
-            folder_listings: Default::default(),
-        };
+        let vault = Vault::at(&root);
         let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
          vault x.md ~ C: \\ ..\\ %2e%2e \0";
         let parts: Vec<String> =

@@ -1,17 +1,18 @@
-//! A server's background jobs: flushing the trackers, committing the outbox, syncing, and cleaning up.
+//! A server's background jobs: flushing the trackers, committing the outbox, syncing, keeping the catalog ready, and
+//! cleaning up.
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::handle::Workspace;
-use super::open_vault::OpenVault;
+use super::open_vault::{Indexing, OpenVault};
 use super::session::Session;
 use super::{hook_state, other_servers};
 use crate::commit::{Committer, RetryPolicy};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::logging;
+use crate::logging::{self, LogError};
 use crate::vault::write::displaced::DisplacedStore;
 
 /// The jobs wait this long at first, so that they do not compete with the client's handshake and first call.
@@ -27,9 +28,37 @@ const MAINTENANCE_TIMEOUT: Duration = Duration::from_secs(1800);
 
 /// Starts the background jobs. Each has its own thread, since git can keep any of them waiting.
 pub fn start(workspace: &Arc<Workspace>) {
-    for job in [flush_trackers_loop, outbox_loop, cleanup_loop, sync_loop] {
+    for job in [catalog_loop, flush_trackers_loop, outbox_loop, cleanup_loop, sync_loop] {
         let workspace = Arc::clone(workspace);
         let _ = thread::Builder::new().spawn(move || job(&workspace));
+    }
+}
+
+/// Loads the catalog and the word index from the cache, so that the first call need not wait for them. The first build of
+/// a vault's cache is left to a call, which can report its progress.
+pub fn preload_catalog(workspace: &Arc<Workspace>) {
+    let workspace = Arc::clone(workspace);
+    let preload = move || {
+        let Ok(open) = OpenVault::open(&workspace) else { return };
+        if workspace.catalog.is_cached(&open.vault) {
+            let deadline = Deadline::after(workspace.config.tool_timeout);
+            open.build_index(Indexing::Words, &deadline).ok_or_log("the first call will load the catalog");
+        }
+    };
+    let _ = thread::Builder::new().spawn(preload);
+}
+
+/// Replaces the catalog's watcher before it expires, forever, so that a call after a pause need not list the vault.
+fn catalog_loop(workspace: &Workspace) {
+    loop {
+        thread::sleep(RECONCILE_INTERVAL);
+        if let Ok(open) = OpenVault::open(workspace) {
+            let deadline = Deadline::after(workspace.config.tool_timeout);
+            workspace
+                .catalog
+                .renew_watcher(&open.vault, &deadline)
+                .ok_or_log("the next call will list the vault");
+        }
     }
 }
 

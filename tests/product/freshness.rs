@@ -261,3 +261,15 @@ fn an_index_of_other_stemmers_is_replaced() {
     assert_eq!(sandbox.serve().ranked("mongo").len(), 1);
     assert!(index.exists() && !older.exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_loads_a_cached_index_before_its_first_call_and_misses_no_later_change() {
+    let sandbox = Sandbox::new("//- old.md\nQueues.\n//- far/new.md\nStreams.\n");
+    sandbox.serve().ranked("queues");
+    let mut client = sandbox.serve();
+    let mapped_files = format!("/proc/{}/maps", client.process.id());
+    crate::support::eventually(|| std::fs::read_to_string(&mapped_files).unwrap().contains(".terms-"));
+    sandbox.put("far/new.md", "---\nsupersedes: \"[[old]]\"\n---\nStreams.\n");
+    assert_has(&client.ok("vault_query", json!({ "path": "old" })), &["far/new.md"]);
+}

@@ -10,13 +10,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use notify::event::ModifyKind;
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
 
-use super::watcher::{MAX_WATCHER_AGE, Watcher};
+use super::watcher::Watcher;
 use crate::platform::{disk, files};
 
 const COOKIE_PREFIX: &str = ".hive-cookie-";
@@ -32,7 +32,6 @@ pub struct Events {
     cookie_folder: PathBuf,
     /// The files with several hard links. A write through another link sends no event here, so each drain reports them.
     linked_files: Mutex<BTreeSet<String>>,
-    started: Instant,
     incomplete: AtomicBool,
 }
 
@@ -82,7 +81,6 @@ impl Events {
             inbox,
             cookie_folder,
             linked_files: Mutex::default(),
-            started: Instant::now(),
             incomplete: AtomicBool::new(false),
         })
     }
@@ -136,8 +134,12 @@ impl Watcher for Events {
         !self.incomplete.load(Ordering::Relaxed)
     }
 
+    fn has_blind_spots(&self) -> bool {
+        true
+    }
+
     fn drain(&self) -> Option<BTreeSet<String>> {
-        if !self.is_complete() || self.started.elapsed() > MAX_WATCHER_AGE {
+        if !self.is_complete() {
             return None;
         }
         if !self.wait_for_earlier_events() {

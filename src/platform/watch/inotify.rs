@@ -4,7 +4,7 @@
 //! just before an answer misses nothing. A watcher with a thread of its own cannot promise that.
 //!
 //! A folder's watch misses what is written through another name of a file: a hard link, or the source of a mount. So
-//! files are watched too: always those that have another name, and as many others as the budget allows, since any file
+//! files are watched too: always those that have another name, and all others if the budget allows, since any file
 //! may get one. Watching those others is deferred to the first drain, which a one-shot command never makes.
 
 use std::collections::{BTreeSet, HashMap};
@@ -13,14 +13,13 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-use super::watcher::{MAX_WATCHER_AGE, Watcher};
+use super::watcher::Watcher;
 use crate::platform::disk;
 use crate::platform::files::{self, Stamp};
 
@@ -40,8 +39,7 @@ pub struct Inotify {
     mount_points: Vec<PathBuf>,
     /// The budget of watches, beyond which plain files are not watched.
     max_watches: usize,
-    started: Instant,
-    /// Set once a file has gone without a watch, after which the watcher expires.
+    /// Set once a file has gone without a watch.
     skipped_files: AtomicBool,
     /// Set once something that needs a watch could not get one.
     incomplete: AtomicBool,
@@ -71,7 +69,6 @@ impl Inotify {
                 .filter_map(mount_point)
                 .collect(),
             max_watches: limit.trim().parse::<usize>().unwrap_or(0) / WATCH_LIMIT_DIVISOR,
-            started: Instant::now(),
             skipped_files: AtomicBool::new(false),
             incomplete: AtomicBool::new(false),
         })
@@ -92,6 +89,10 @@ impl Inotify {
     /// Watches a plain file, which is neither hard-linked nor mounted, if the budget of watches allows. Before the
     /// first drain, the file is only queued to be watched by that drain.
     fn watch_plain_file(&self, file: &Path, name: &str, metadata: &Metadata) {
+        // Watching only some of the files would cost time and watches, and promise nothing.
+        if self.has_blind_spots() {
+            return;
+        }
         if let Some(deferred) = self.deferred.lock().as_mut() {
             if deferred.len() < self.max_watches {
                 deferred.push(DeferredFile {
@@ -100,6 +101,7 @@ impl Inotify {
                     stamp: Stamp::from_metadata(metadata),
                 });
             } else {
+                deferred.clear();
                 self.skipped_files.store(true, Ordering::Relaxed);
             }
         } else if self.names.lock().len() < self.max_watches {
@@ -183,10 +185,12 @@ impl Watcher for Inotify {
         !self.incomplete.load(Ordering::Relaxed)
     }
 
+    fn has_blind_spots(&self) -> bool {
+        self.skipped_files.load(Ordering::Relaxed)
+    }
+
     fn drain(&self) -> Option<BTreeSet<String>> {
-        let is_expired =
-            self.skipped_files.load(Ordering::Relaxed) && self.started.elapsed() > MAX_WATCHER_AGE;
-        if is_expired || self.have_mounts_changed() {
+        if self.have_mounts_changed() {
             return None;
         }
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];

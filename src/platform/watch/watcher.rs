@@ -3,10 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::Path;
-use std::time::Duration;
-
-/// How long a watcher is trusted if it may miss writes through a file's second name. Then everything is listed again.
-pub(super) const MAX_WATCHER_AGE: Duration = Duration::from_secs(60);
 
 /// How changes are to be noticed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +30,9 @@ pub trait Watcher: Send + Sync {
 
     /// False when something could not be watched, or the disk has sent no events.
     fn is_complete(&self) -> bool;
+
+    /// Whether a write through a new second name of a file, such as a hard link, can go unreported.
+    fn has_blind_spots(&self) -> bool;
 
     /// The paths touched since the last call and before this one, or `None` when some may have been missed.
     fn drain(&self) -> Option<BTreeSet<String>>;

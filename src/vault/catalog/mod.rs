@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -42,6 +42,12 @@ use crate::platform::watch::{self, Method, Watcher};
 
 /// After this many failed watchers in a row, no further one is started. One or two can fail on a busy machine.
 const MAX_FAILED_WATCHERS: u32 = 3;
+/// How long a watcher with blind spots is trusted. Then everything is listed again.
+const MAX_WATCHER_AGE: Duration = Duration::from_secs(60);
+/// The age from which [`Catalog::renew_watcher`] replaces such a watcher, so that no call has to.
+const RENEWAL_AGE: Duration = Duration::from_secs(50);
+/// A catalog that no call has used for this long lets its watcher expire, so that an idle process does no work.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(3600);
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
@@ -63,6 +69,9 @@ struct CurrentVault {
     ignored: IgnoreRules,
     private: Arc<PrivateRules>,
     watcher: Option<Box<dyn Watcher>>,
+    watcher_started: Instant,
+    /// When a snapshot was last asked for.
+    last_used: Instant,
     watch: Method,
     /// How many watchers in a row have failed to watch everything.
     failed_watchers: u32,
@@ -116,12 +125,15 @@ impl Catalog {
             ignored: IgnoreRules::new(rule_files.clone()),
             private: Arc::clone(&vault.private_rules),
             watcher: None,
+            watcher_started: Instant::now(),
+            last_used: Instant::now(),
             watch: self.watch,
             failed_watchers: 0,
             needs_full_listing: true,
             pdfs: pdf_texts::PdfQueue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
         });
+        current.last_used = Instant::now();
         current.update_rules(rule_files, &vault.private_rules);
         let mut is_compaction_due = current.refresh(vault, deadline)?;
         // The refresh may have queued PDFs. A second refresh adds those whose text is ready after a short wait.
@@ -132,6 +144,33 @@ impl Catalog {
             self.compact_in_background();
         }
         Ok(Arc::clone(&current.snapshot))
+    }
+
+    /// Whether the cache has parsed notes of `vault`, so that a first snapshot is quick.
+    pub fn is_cached(&self, vault: &Vault) -> bool {
+        shard::are_any_in(&self.cache(vault))
+    }
+
+    /// Lists the vault again under a new watcher if the present one is about to expire, and the catalog is in use. Call
+    /// it every few seconds. It does nothing while the catalog is locked.
+    pub fn renew_watcher(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<()> {
+        let last_used = {
+            let Some(mut guard) = self.current.try_lock() else { return Ok(()) };
+            let Some(current) = guard.as_mut() else { return Ok(()) };
+            if !current.has_blind_watcher_older_than(RENEWAL_AGE)
+                || current.last_used.elapsed() > MAX_IDLE_TIME
+            {
+                return Ok(());
+            }
+            current.needs_full_listing = true;
+            current.last_used
+        };
+        let refreshed = self.fresh_snapshot(vault, deadline);
+        // The renewal itself is no use of the catalog.
+        if let Some(current) = self.current.lock().as_mut() {
+            current.last_used = last_used;
+        }
+        refreshed.map(drop)
     }
 
     /// A snapshot for a caller that can do without one, or `None` if the refresh fails or takes longer than `timeout`.
@@ -280,7 +319,8 @@ impl CurrentVault {
     /// been missed, this restarts the watcher and returns only the empty path, which stands for the whole vault.
     fn take_paths_to_list(&mut self) -> BTreeSet<String> {
         let finished_pdfs = self.pdfs.take_finished();
-        if let Some(watcher) = &self.watcher
+        if !self.has_blind_watcher_older_than(MAX_WATCHER_AGE)
+            && let Some(watcher) = &self.watcher
             && let Some(mut changed) = watcher.drain()
         {
             self.failed_watchers = 0;
@@ -293,6 +333,12 @@ impl CurrentVault {
         BTreeSet::from([String::new()])
     }
 
+    /// Whether the watcher has blind spots, and was started more than `age` ago.
+    fn has_blind_watcher_older_than(&self, age: Duration) -> bool {
+        self.watcher.as_ref().is_some_and(|watcher| watcher.has_blind_spots())
+            && self.watcher_started.elapsed() > age
+    }
+
     /// Replaces the watcher with a new one, or with none after too many have failed in a row.
     fn restart_watcher(&mut self) {
         if self.watcher.as_ref().is_some_and(|watcher| !watcher.is_complete()) {
@@ -300,6 +346,7 @@ impl CurrentVault {
         }
         let method = if self.failed_watchers < MAX_FAILED_WATCHERS { self.watch } else { Method::Listing };
         self.watcher = watch::start(method, &self.root, is_invisible);
+        self.watcher_started = Instant::now();
     }
 }
 
@@ -349,4 +396,34 @@ fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[ListedFile]) -> bool {
     let bytes: u64 = unparsed.iter().map(|file| file.stamp.size).sum();
     let is_first_load = snapshot.layers().is_empty() && !unparsed.is_empty();
     is_first_load || unparsed.len() > MAX_OVERLAY_NOTES || bytes > MAX_OVERLAY_BYTES
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watcher_with_blind_spots_is_renewed_before_it_expires_while_the_catalog_is_in_use() {
+        let folder = tempfile::tempdir().unwrap();
+        let vault = Vault::at(&folder.path().join("vault"));
+        let catalog = Catalog::new(folder.path().join("cache"), |_| {}, Method::Events);
+        catalog.fresh_snapshot(&vault, &Deadline::none()).unwrap();
+        let is_renewed = |watcher_age: Duration, idle_time: Duration| {
+            // A machine that has just started has no such instants.
+            let started = Instant::now().checked_sub(watcher_age)?;
+            let last_used = Instant::now().checked_sub(idle_time)?;
+            {
+                let mut current = catalog.current.lock();
+                current.as_mut().unwrap().watcher_started = started;
+                current.as_mut().unwrap().last_used = last_used;
+            }
+            catalog.renew_watcher(&vault, &Deadline::none()).unwrap();
+            let current = catalog.current.lock();
+            assert_eq!(current.as_ref().unwrap().last_used, last_used);
+            Some(current.as_ref().unwrap().watcher_started != started)
+        };
+        assert_eq!(is_renewed(Duration::ZERO, Duration::ZERO), Some(false));
+        assert_ne!(is_renewed(MAX_WATCHER_AGE, Duration::ZERO), Some(false));
+        assert_ne!(is_renewed(MAX_WATCHER_AGE, 2 * MAX_IDLE_TIME), Some(true));
+    }
 }

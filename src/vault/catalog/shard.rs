@@ -90,6 +90,11 @@ pub struct CachedShards {
     pub shards: Vec<Arc<Shard>>,
 }
 
+/// Whether `cache` has a shard.
+pub fn are_any_in(cache: &Cache) -> bool {
+    !cache.list(EXTENSION).is_empty()
+}
+
 /// Opens every shard in `cache`, in parallel. A shard that is `already_open` is reused instead of being checked again.
 pub fn load<'a>(cache: &Cache, already_open: impl Iterator<Item = &'a Arc<Shard>>) -> CachedShards {
     let already_open: Vec<_> = already_open.collect();
