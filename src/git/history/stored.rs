@@ -33,6 +33,13 @@ impl Repo {
         }
     }
 
+    /// Opens the repository and reads HEAD's tree, which later questions of this call then find in libgit2's cache.
+    pub fn preload_head(&self) {
+        if let Some(libgit2) = self.libgit2() {
+            let _ = libgit2.head().and_then(|head| head.peel_to_tree());
+        }
+    }
+
     /// HEAD and its blob for `path`. `None` before the first commit.
     pub fn committed_note(&self, path: &str, deadline: &Deadline) -> Option<CommittedNote> {
         let commit = self.head(deadline)?;

@@ -86,15 +86,16 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
         request.drafts.iter().map(|draft| screen_for_secrets(call, draft)).collect::<Result<Vec<_>>>()?;
     // Similar lessons are only advice, so they are found before the write lock makes other writers wait.
     let similar_lessons = similar::similar_lessons(view, &view.section(project, Section::Lessons)?, &drafts);
-    let mut new_headings = Vec::new();
+    let mut appended_drafts = Vec::new();
+    let mut saved_text = String::new();
     let mut not_saved = None;
     let change_result = change(call, Some(project), CommitMode::Now, |writer| {
         let path = view.section(project, Section::Lessons)?;
-        writer.rewrite(&path, |old_text| {
+        let applied_edit = writer.rewrite(&path, |old_text| {
             let mut text = text_to_edit(view, &path, old_text, outside.muted.as_ref());
             let mut lessons = Vec::new();
             // This closure runs again if an editor saves the note meanwhile.
-            new_headings.clear();
+            appended_drafts.clear();
             for (draft, similar) in drafts.iter().zip(similar_lessons.clone()) {
                 let status = match request.replaces {
                     Some(title) => replace(&mut text, draft, title, today, &path, request.requester)?,
@@ -102,7 +103,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 };
                 if was_appended(&status) {
                     check_rule_is_in_force(project, &path, &text, draft)?;
-                    new_headings.extend(heading_of(draft, &text));
+                    appended_drafts.push(draft);
                 }
                 lessons.push(CapturedLesson {
                     title: draft.written_title(),
@@ -123,20 +124,28 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 extraction: request.extraction.clone(),
                 unchanged_file: outside.unchanged_file.clone(),
             };
-            if new_headings.is_empty() && has_conflict {
+            if appended_drafts.is_empty() && has_conflict {
                 // Only an error ends a change without a commit. The caller gets `not_saved` instead of this error.
                 not_saved = Some(captured);
                 return Err(Error::refused("Not saved.", ""));
             }
             Ok(Rewrite { text, summary: Summary::Lessons(captured) })
-        })
+        })?;
+        saved_text = applied_edit.text().into_owned();
+        Ok(applied_edit)
     });
     if let Some(captured) = not_saved {
         return Ok(CaptureOutcome::NotSaved(captured));
     }
     let change_result = change_result?;
-    for heading in new_headings {
-        usage::register(call, project, &heading);
+    let saved_lessons = parse_lessons(&saved_text);
+    for draft in appended_drafts {
+        let title = draft.written_title();
+        if let Some(lesson) =
+            saved_lessons.iter().find(|lesson| lesson.is_current() && lesson.is_titled(&title))
+        {
+            usage::register(call, project, &lesson.heading);
+        }
     }
     Ok(CaptureOutcome::Saved(change_result))
 }
@@ -165,14 +174,6 @@ fn check_rule_is_in_force(project: &Project, path: &NotePath, text: &str, draft:
         ),
         "Remove that note's status, or move its old lessons to another note.",
     ))
-}
-
-/// The heading that `draft` has been given in the lessons note `text`.
-fn heading_of(draft: &LessonDraft, text: &str) -> Option<String> {
-    let title = draft.written_title();
-    let lesson =
-        parse_lessons(text).into_iter().find(|lesson| lesson.is_current() && lesson.is_titled(&title))?;
-    Some(lesson.heading)
 }
 
 /// Whether `status` says that a draft was appended to the note as a new lesson.

@@ -52,6 +52,10 @@ impl<'a> WriteLock<'a> {
     ) -> Result<Self> {
         journal.create()?;
         journal.record_current_root();
+        if let Some(repo) = journal.repo() {
+            // A change asks git about its notes, and other writers should not wait while the repository is opened.
+            repo.preload_head();
+        }
         let lock = Self {
             _lock: FileLock::take(journal.lock_file(), "write", timeout, deadline)?,
             vault,
