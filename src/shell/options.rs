@@ -4,6 +4,8 @@
 //! and elsewhere a word's form decides. In doubt a word counts as an operand, so that `git --no-pager stash push` is never
 //! read as `git push`.
 
+use crate::text::list_has;
+
 /// The flags that take a separate value, by program.
 const FLAGS_WITH_VALUE: [(&str, &str); 18] = [
     ("aws", "--profile --region --output --endpoint-url"),
@@ -69,9 +71,7 @@ pub fn is_flag(word: &str) -> bool {
 
 /// Whether `flag` of `program` is known to take a value.
 pub fn takes_value(program: &str, flag: &str) -> bool {
-    FLAGS_WITH_VALUE
-        .iter()
-        .any(|(name, flags)| *name == program && flags.split(' ').any(|known| known == flag))
+    FLAGS_WITH_VALUE.iter().any(|(name, flags)| *name == program && list_has(flags, flag))
 }
 
 fn sets_variable(program: &str, word: &str) -> bool {

@@ -6,6 +6,7 @@ use super::line_weights::LineWeights;
 use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::{accented_term, fold};
 use crate::search::words::language::Language;
+use crate::text::list_has;
 
 /// English words that frame a question more often than they name its subject. A small vault's statistics cannot show
 /// that.
@@ -283,5 +284,5 @@ fn base_weight(folded: &str, shape: WordShape) -> f32 {
             _ => {}
         }
     }
-    if FRAMING_WORDS.split(' ').any(|word| word == folded) { FRAMING_WEIGHT } else { 1.0 }
+    if list_has(FRAMING_WORDS, folded) { FRAMING_WEIGHT } else { 1.0 }
 }
