@@ -19,6 +19,7 @@ use crate::hooks::{self, Event, Trigger};
 use crate::logging::{self, LogError};
 use crate::memory::recall::{Cue, Prompt};
 use crate::memory::rules::Action;
+use crate::shell::Dialect;
 use crate::workspace::Workspace;
 
 /// Waits for git and for locks end after this long, which leaves time to answer without them.
@@ -110,9 +111,18 @@ impl HookCommand {
         } else if let Some(file) = &self.file {
             Some(Trigger::Cue(Cue::Files(absolute(file))))
         } else if let Some(output) = &self.error {
-            Some(Trigger::Cue(Cue::Failure { command: String::new(), output: output.clone(), folder: None }))
+            Some(Trigger::Cue(Cue::Failure {
+                command: String::new(),
+                dialect: Dialect::NATIVE,
+                output: output.clone(),
+                folder: None,
+            }))
         } else if let Some(line) = &self.command {
-            Some(action(Action::Command { line: line.clone(), folder: PathBuf::new() }))
+            Some(action(Action::Command {
+                line: line.clone(),
+                dialect: Dialect::NATIVE,
+                folder: PathBuf::new(),
+            }))
         } else {
             self.edit.as_ref().map(|file| action(Action::Edit(absolute(file))))
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::prompt_text::PromptText;
+use crate::shell::Dialect;
 
 /// What has happened in a session.
 pub enum EventKind {
@@ -56,8 +57,10 @@ pub enum ToolCall {
 
 /// A command line for a shell.
 pub struct ShellCommand {
-    /// The line, in bash's syntax or as near to it as a PowerShell line comes.
+    /// The line, as the model wrote it.
     pub line: String,
+    /// The shell that runs the line.
+    pub dialect: Dialect,
     /// The folder in which the line starts, if the call names one. It may be relative to the working folder.
     pub folder: Option<String>,
 }

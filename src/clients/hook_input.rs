@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::{CommandStatus, EventKind, EventOrigin, HookAnswer, ToolCall, non_blank};
 use super::{claude, codex, copilot, cursor, gemini};
+use crate::shell::Dialect;
 use crate::text::json::without_lone_surrogates;
 
 /// An event that a client has sent to a hook.
@@ -88,6 +89,15 @@ pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
     if matches!(kind, Some(EventKind::SessionStart(_) | EventKind::Prompt(_) | EventKind::Stop(_))) {
         origin.is_scripted = claude::is_scripted_run()
             || envelope.transcript_path.as_deref().is_some_and(codex::is_scripted_run);
+    }
+    // Codex calls its tool `Bash` whichever shell it runs.
+    if is_from_codex
+        && let Some(
+            EventKind::BeforeTool { call: ToolCall::Command(command), .. }
+            | EventKind::AfterTool(ToolCall::Command(command), _),
+        ) = &mut kind
+    {
+        command.dialect = Dialect::NATIVE;
     }
     // Only Codex sends a command's output without a status.
     if let Some(EventKind::AfterTool(ToolCall::Command(command), Some(result))) = &mut kind

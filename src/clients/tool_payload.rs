@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::command_output::WrappedOutput;
 use super::event::{CommandResult, CommandStatus, EventKind, ShellCommand, ToolCall};
+use crate::shell::Dialect;
 
 /// The tools that run a shell command, in lower case.
 const SHELL_TOOLS: [&str; 6] =
@@ -178,12 +179,12 @@ impl ToolPayload {
 
     fn shell_command(&self) -> ShellCommand {
         let input = self.input();
-        let mut line = input.command_line();
-        // PowerShell separates folders with a backslash, which bash would take for an escape.
-        if self.tool_name.eq_ignore_ascii_case("powershell") {
-            line = line.replace('\\', "/");
-        }
-        ShellCommand { line, folder: input.workdir }
+        let dialect = match self.tool_name.to_lowercase().as_str() {
+            "bash" => Dialect::Bash,
+            "powershell" => Dialect::PowerShell,
+            _ => Dialect::NATIVE,
+        };
+        ShellCommand { line: input.command_line(), dialect, folder: input.workdir }
     }
 
     /// The arguments that hooks know.

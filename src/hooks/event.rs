@@ -99,8 +99,8 @@ impl Trigger {
 /// What `call` does that a rule could stop, or `None` if it only reads.
 fn action_of(call: ToolCall) -> Option<Action> {
     match call {
-        ToolCall::Command(ShellCommand { line, folder }) => {
-            Some(Action::Command { line, folder: folder.unwrap_or_default().into() })
+        ToolCall::Command(ShellCommand { line, dialect, folder }) => {
+            Some(Action::Command { line, dialect, folder: folder.unwrap_or_default().into() })
         }
         ToolCall::WriteFile(path) => Some(Action::Edit(vec![path.into()])),
         ToolCall::Patch(patch) => Some(Action::Edit(patched_files(&patch))),

@@ -54,8 +54,8 @@ pub fn remarks_on(call: &Call, event: &Event, cue: &Cue, delivered_hashes: &Hash
             let new_notice = notice.filter(|notice| !delivered_hashes.contains(&notice.hash));
             Ok(new_notice.as_ref().map(render_notice).unwrap_or_default())
         }
-        Cue::Failure { command, output, folder } => {
-            let mut cures = learning::cures_for(call, command, folder.as_deref(), output);
+        Cue::Failure { command, dialect, output, folder } => {
+            let mut cures = learning::cures_for(call, command, *dialect, folder.as_deref(), output);
             cures.retain(|past| !delivered_hashes.contains(&past.hash()));
             Ok(render_cures(&cures))
         }

@@ -22,6 +22,7 @@ pub fn cue_after(call: &ToolCall, result: Option<CommandResult>, working_folder:
             if let Some(output) = result.and_then(|result| run.error_output(result)) {
                 return Some(Cue::Failure {
                     command: command.line.clone(),
+                    dialect: command.dialect,
                     output,
                     folder: Some(run.last_folder()),
                 });
@@ -53,7 +54,7 @@ struct FinishedCommand<'a> {
 
 impl<'a> FinishedCommand<'a> {
     fn new(command: &'a ShellCommand, working_folder: &'a Path) -> Self {
-        let steps = parse_steps(&command.line).unwrap_or_default();
+        let steps = parse_steps(&command.line, command.dialect).unwrap_or_default();
         let mut start_folder = working_folder.join(command.folder.as_deref().unwrap_or_default());
         // Claude Code reports the folder in which the line has ended, so the line's `cd` is taken back.
         if let Some(entered) = steps.last().and_then(|step| step.folder.as_deref())
@@ -131,7 +132,11 @@ mod tests {
     fn cue_of(line: &str, reported_folder: &str) -> String {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir(root.path().join("web")).unwrap();
-        let call = ToolCall::Command(ShellCommand { line: line.to_owned(), folder: None });
+        let call = ToolCall::Command(ShellCommand {
+            line: line.to_owned(),
+            dialect: crate::shell::Dialect::Bash,
+            folder: None,
+        });
         let result = CommandResult { output: "error: boom".to_owned(), status: CommandStatus::Unknown };
         let relative =
             |path: &PathBuf| path.strip_prefix(root.path()).unwrap().to_str().unwrap().replace('\\', "/");

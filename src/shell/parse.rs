@@ -1,10 +1,12 @@
-//! Splits a command line into its steps, with tree-sitter's grammar of bash.
+//! Splits a command line into its steps. Bash is parsed with tree-sitter's grammar.
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use tree_sitter::{Node, Parser};
 
+use super::dialect::Dialect;
+use super::powershell;
 use super::safeguards::may_override_safeguard;
 use super::step::{Step, change_folder, program_name};
 use super::wrappers::{changes_folder, inline_script, wrapped_command};
@@ -17,27 +19,27 @@ const MAX_DEPTH: usize = 40;
 const MAX_CUT_WORDS: usize = 10;
 
 /// The steps of `line` in the order in which they run, with those that wrappers, substitutions and `sh -c` start. Quoted
-/// text, comments, here-documents and the bodies of functions are no steps. `None` if the line is not valid bash, or is
+/// text, comments, here-documents and the bodies of functions are no steps. `None` if the line is not valid, or is
 /// too long or too deeply nested.
-pub fn parse_steps(line: &str) -> Option<Vec<Step>> {
+pub fn parse_steps(line: &str, dialect: Dialect) -> Option<Vec<Step>> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut collector =
         StepCollector { parser, steps: Vec::new(), folder: Some(PathBuf::new()), typed_words: Rc::default() };
-    collector.add_script(line, Position::default())?;
+    collector.add_script(line, dialect, Position::default())?;
     Some(collector.steps)
 }
 
-/// The longest start of `line` that is valid bash, with `…` in place of any rest, and its steps. The rest may be a syntax
+/// The longest start of `line` that is valid, with `…` in place of any rest, and its steps. The rest may be a syntax
 /// error, or another shell's syntax. `None` if no start is valid, or if the rest may override a safeguard.
-pub fn parse_leading_steps(line: &str) -> Option<(String, Vec<Step>)> {
-    if let Some(steps) = parse_steps(line) {
+pub fn parse_leading_steps(line: &str, dialect: Dialect) -> Option<(String, Vec<Step>)> {
+    if let Some(steps) = parse_steps(line, dialect) {
         return Some((line.to_owned(), steps));
     }
     let first_line = line.lines().next()?;
     for (end, _) in first_line.rmatch_indices(' ').take(MAX_CUT_WORDS) {
         let text = format!("{} …", &line[..end]);
-        if let Some(steps) = parse_steps(&text) {
+        if let Some(steps) = parse_steps(&text, dialect) {
             return if may_override_safeguard(&line[end..]) { None } else { Some((text, steps)) };
         }
     }
@@ -70,15 +72,30 @@ struct StepCollector {
 
 impl StepCollector {
     /// Parses `script` and adds its steps. A `cd` in it does not outlast it.
-    fn add_script(&mut self, script: &str, position: Position) -> Option<()> {
+    fn add_script(&mut self, script: &str, dialect: Dialect, position: Position) -> Option<()> {
         if script.len() > MAX_LINE_BYTES {
             return None;
+        }
+        if dialect == Dialect::PowerShell {
+            return self.add_powershell_script(script, position);
         }
         let tree = self.parser.parse(script, None)?;
         if tree.root_node().has_error() {
             return None;
         }
         self.add_in_subshell(tree.root_node(), script, position)
+    }
+
+    /// Adds the steps of a PowerShell `script`, and then returns to the folder from before them.
+    fn add_powershell_script(&mut self, script: &str, position: Position) -> Option<()> {
+        let outer_folder = self.folder.clone();
+        for command in powershell::split_commands(script)? {
+            self.typed_words = command.typed_words.into();
+            let follows_pipe = position.follows_pipe || command.follows_pipe;
+            self.add_command(&command.words, Position { follows_pipe, ..position })?;
+        }
+        self.folder = outer_folder;
+        Some(())
     }
 
     /// Adds the steps under `node`, and then returns to the folder from before them.
@@ -154,12 +171,12 @@ impl StepCollector {
             follows_pipe: position.follows_pipe,
         };
         self.steps.push(step.clone());
-        match step.program.as_str() {
-            "cd" | "pushd" | "Set-Location" | "Push-Location" => {
+        match step.program.to_lowercase().as_str() {
+            "cd" | "pushd" | "set-location" | "push-location" => {
                 let target = arguments.iter().find(|word| *word == "-" || !word.starts_with('-'));
                 self.folder = target.and_then(|target| change_folder(self.folder.take(), target));
             }
-            "popd" | "Pop-Location" => self.folder = None,
+            "popd" | "pop-location" => self.folder = None,
             _ => {}
         }
         if let Some(words) = wrapped_command(&step) {
@@ -168,8 +185,8 @@ impl StepCollector {
             } else {
                 self.add_command(words, position.nested()?)?;
             }
-        } else if let Some(script) = inline_script(&step) {
-            self.add_script(script, position.nested()?)?;
+        } else if let Some((script, dialect)) = inline_script(&step) {
+            self.add_script(&script, dialect, position.nested()?)?;
         }
         Some(())
     }
@@ -225,7 +242,13 @@ mod tests {
     use super::*;
 
     fn programs(line: &str) -> Option<String> {
-        Some(parse_steps(line)?.into_iter().map(|step| step.program).collect::<Vec<_>>().join(" "))
+        Some(
+            parse_steps(line, Dialect::Bash)?
+                .into_iter()
+                .map(|step| step.program)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 
     #[test]
@@ -249,22 +272,25 @@ mod tests {
         assert_eq!(programs("a 'open"), None);
         assert_eq!(programs(&format!("{}a{}", "$(".repeat(5000), ")".repeat(5000))), None);
         assert_eq!(programs(&"sudo ".repeat(5000)), None);
-        assert_eq!(parse_steps(&format!("{}a", "a && ".repeat(5000))).unwrap().len(), 5001);
+        assert_eq!(parse_steps(&format!("{}a", "a && ".repeat(5000)), Dialect::Bash).unwrap().len(), 5001);
     }
 
     #[test]
     fn each_step_knows_its_folder() {
-        let steps = parse_steps("cd a && (cd b; x) && git -C c commit -C HEAD; cd $D; x; cd /e; x").unwrap();
+        let steps =
+            parse_steps("cd a && (cd b; x) && git -C c commit -C HEAD; cd $D; x; cd /e; x", Dialect::Bash)
+                .unwrap();
         let folders: Vec<_> =
             steps.iter().filter(|step| step.program != "cd").map(Step::effective_folder).collect();
         assert_eq!(folders, [Some("a/b".into()), Some("a/c".into()), None, Some("/e".into())]);
         for line in
             ["env -C /tmp git commit", "GIT_DIR=/a git commit", &format!("{}git commit", "cd a;".repeat(999))]
         {
-            assert_eq!(parse_steps(line).unwrap().last().unwrap().folder, None, "{line}");
+            assert_eq!(parse_steps(line, Dialect::Bash).unwrap().last().unwrap().folder, None, "{line}");
         }
         let steps =
-            parse_steps("cd \"$(git rev-parse --show-toplevel)\" && env A=1 git -C b commit").unwrap();
+            parse_steps("cd \"$(git rev-parse --show-toplevel)\" && env A=1 git -C b commit", Dialect::Bash)
+                .unwrap();
         assert_eq!(steps.last().unwrap().effective_folder(), Some("b".into()));
     }
 }

@@ -26,7 +26,12 @@ pub struct CommandPattern {
 impl CommandPattern {
     /// Parses `text`, whose words may be quoted as in a shell. Fails unless it is a single command.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut words = shlex::split(&text.replace('\u{a0}', " ")).unwrap_or_default();
+        let mut plain = text.replace('\u{a0}', " ");
+        // Without quotes or an escaped space, a backslash separates the folders of a Windows path.
+        if !plain.contains(['\'', '"']) && !plain.contains("\\ ") {
+            plain = plain.replace('\\', "/");
+        }
+        let mut words = shlex::split(&plain).unwrap_or_default();
         let starts_with_program = words.first().is_some_and(|first| is_program(first));
         if !starts_with_program || outside_quotes(text).any(|part| part.contains(OPERATORS)) {
             return Err(Error::refused(
@@ -45,11 +50,12 @@ impl CommandPattern {
 
     /// Whether `step` runs the pattern's program, starts with its operands and has all of its flags.
     pub fn matches(&self, step: &Step) -> bool {
-        if step.program != self.program {
+        // Windows and macOS find a program by its name in any case.
+        if !step.program.eq_ignore_ascii_case(&self.program) {
             return false;
         }
         let wanted = classify(&self.program, &self.arguments);
-        let given = classify(&step.program, &step.arguments);
+        let given = classify(&self.program, &step.arguments);
         let has_separator = |arguments: &[String]| arguments.iter().any(|word| word == "--");
         starts_with_operands(&given, &wanted)
             && self.has_all_flags(&given, &wanted)
@@ -171,11 +177,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::shell::Dialect;
     use crate::shell::parse_steps;
 
     fn stops(pattern: &str, line: &str) -> bool {
         let pattern = CommandPattern::parse(pattern).unwrap();
-        parse_steps(line).unwrap_or_default().iter().any(|step| pattern.matches(step))
+        parse_steps(line, Dialect::Bash).unwrap_or_default().iter().any(|step| pattern.matches(step))
     }
 
     #[test]

@@ -10,10 +10,13 @@ const FILE_VIEWERS: &str = "cat head tail sed nl bat less get-content";
 const QUOTING_PROGRAMS: &str = "grep rg find ls diff awk jq journalctl select-string";
 /// The subcommands of other programs that do so, as in `git log` and `docker logs`.
 const QUOTING_SUBCOMMANDS: &str = "log logs show diff grep blame reflog";
-const OTHER_LOOKUP_PROGRAMS: &str = "cut du env fd file get-childitem hexdump lsof od printenv ps pwd sort stat test tr tree type uniq wc whereis which xxd";
+const OTHER_LOOKUP_PROGRAMS: &str = "cut dir du env fd file get-childitem get-command get-item get-location hexdump lsof od printenv ps pwd select-object \
+    sort stat test test-path tr tree type uniq wc where-object whereis which xxd";
 const OTHER_LOOKUP_SUBCOMMANDS: &str = "check-ignore describe help info inspect list ls ls-files ls-tree ps rev-parse status tasks version view whoami";
-const NEUTRAL_PROGRAMS: &str = ": cd echo exit popd printf push-location pushd set set-location sleep true";
-const EDITING_PROGRAMS: &str = "apply_patch cp mv patch rm tee touch";
+const NEUTRAL_PROGRAMS: &str = ": cd echo exit popd printf push-location pushd set set-location sleep start-sleep true \
+    write-host write-output";
+const EDITING_PROGRAMS: &str =
+    "add-content apply_patch copy-item cp move-item mv out-file patch remove-item rm set-content tee touch";
 const SETUP_PROGRAMS: &str = ". chmod corepack createdb export fnm mkdir nvm source unset";
 const SETUP_SUBCOMMANDS: &str = "activate bootstrap build ci clean down download fetch generate get i init install lock login migrate pull \
     rebuild restart restore setup start stop sync tidy trust up update";
@@ -118,6 +121,7 @@ impl Step {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::Dialect;
     use crate::shell::parse_steps;
 
     #[test]
@@ -134,7 +138,11 @@ mod tests {
         ];
         for (purpose, lines) in cases {
             for line in lines.split('|') {
-                assert_eq!(parse_steps(line).unwrap().last().unwrap().purpose(), purpose, "{line}");
+                assert_eq!(
+                    parse_steps(line, Dialect::Bash).unwrap().last().unwrap().purpose(),
+                    purpose,
+                    "{line}"
+                );
             }
         }
     }

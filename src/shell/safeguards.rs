@@ -24,8 +24,10 @@ impl Step {
         }
         let operands = self.operands();
         match (program.as_str(), operands.first().copied()) {
-            ("rm" | "remove-item", _) => {
-                self.has_short_flag(&['r', 'R', 'f']) || self.has_argument("--recursive")
+            ("rm" | "remove-item" | "del" | "rd" | "ri" | "rmdir", _) => {
+                self.has_short_flag(&['r', 'R', 'f'])
+                    || self.has_argument("--recursive")
+                    || self.has_argument("/s")
             }
             ("chmod" | "chown", _) => {
                 self.has_short_flag(&['R']) || operands.iter().any(|mode| mode.ends_with("777"))
@@ -73,11 +75,13 @@ fn is_overriding(typed: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::Dialect;
     use crate::shell::parse_steps;
 
     #[test]
     fn an_override_is_found_in_any_step_and_spelling() {
-        let overrides = |line| parse_steps(line).unwrap().iter().any(Step::overrides_safeguard);
+        let overrides =
+            |line| parse_steps(line, Dialect::Bash).unwrap().iter().any(Step::overrides_safeguard);
         let forced = "git push --force-with-lease|git -C x push -uf origin|git push origin +main|git commit -nm x|HUSKY=0 git commit|\
             cd x && sudo make|sh -c 'rm -fr build'|git add -f dist|pip install --break-system-packages a|git reset --hard|\
             git stash drop|git checkout -- .|git -c core.hooksPath=/dev/null commit|curl -sk x|export SKIP=lint|pnpm install -f|\

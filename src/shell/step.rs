@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::options::{Argument, classify};
+use crate::text::list_has;
 
 /// A longer path counts as unknown, so that a line of many `cd` steps takes no more memory than its length.
 const MAX_FOLDER_BYTES: usize = 500;
@@ -60,7 +61,7 @@ impl Step {
 /// folder.
 pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<PathBuf> {
     let (first_name, rest) = target.split_once('/').unwrap_or((target, ""));
-    if ["~", "$HOME", "${HOME}"].contains(&first_name) {
+    if ["~", "$HOME", "${HOME}", "$env:USERPROFILE"].contains(&first_name) {
         return change_folder(std::env::home_dir(), rest);
     }
     // This idiom stays in the same repository, and so on the same branch.
@@ -70,6 +71,14 @@ pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<Pat
     if target == "-" || target.starts_with('~') || target.contains(['$', '`', '*']) {
         return None;
     }
+    // Git Bash writes `C:\code` as `/c/code`.
+    if cfg!(windows)
+        && first_name.is_empty()
+        && let Some((drive, path)) = rest.split_once('/')
+        && drive.len() == 1
+    {
+        return change_folder(None, &format!("{drive}:/{path}"));
+    }
     let changed = if Path::new(target).has_root() { PathBuf::from(target) } else { folder?.join(target) };
     if changed.as_os_str().len() > MAX_FOLDER_BYTES { None } else { Some(changed) }
 }
@@ -77,5 +86,8 @@ pub(super) fn change_folder(folder: Option<PathBuf>, target: &str) -> Option<Pat
 /// The name of the program at `path`, such as `pip` for `.venv/bin/pip` or `pip.exe`.
 pub(super) fn program_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    [".exe", ".cmd"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
+    match name.rsplit_once('.') {
+        Some((stem, extension)) if list_has("bat cmd exe", &extension.to_ascii_lowercase()) => stem,
+        _ => name,
+    }
 }

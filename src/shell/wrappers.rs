@@ -1,7 +1,9 @@
 //! Finds the command that a wrapper such as `sudo`, `env` or `sh -c` starts.
 
+use super::dialect::Dialect;
 use super::options::is_flag;
 use super::step::Step;
+use crate::text::list_has;
 
 /// A program that runs the rest of its arguments as a command.
 struct Wrapper {
@@ -37,14 +39,13 @@ pub fn wrapped_command(step: &Step) -> Option<&[String]> {
         return step.arguments[start..].split(|word| word == ";" || word == "+").next();
     }
     let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == step.program)?;
-    let is_among = |flags: &str, word: &str| flags.split_whitespace().any(|flag| flag == word);
     let mut own_operands = wrapper.own_operands;
     let mut index = 0;
     loop {
         let word = step.arguments.get(index)?;
-        if is_among(wrapper.lookup_flags, word) {
+        if list_has(wrapper.lookup_flags, word) {
             return None;
-        } else if is_among(wrapper.flags_with_value, word) {
+        } else if list_has(wrapper.flags_with_value, word) {
             index += 2;
         } else if is_flag(word) || word.contains('=') {
             index += 1;
@@ -69,14 +70,27 @@ pub fn changes_folder(step: &Step) -> bool {
     step.arguments[..own_count].iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)))
 }
 
-/// The script that `step` runs, if it is `eval` or a shell with `-c`, also in a group of flags such as `-lc`.
-pub fn inline_script(step: &Step) -> Option<&str> {
-    if let ("eval", [script]) = (step.program.as_str(), step.arguments.as_slice()) {
-        return Some(script);
+/// The script that `step` hands to a shell, and its dialect.
+pub fn inline_script(step: &Step) -> Option<(String, Dialect)> {
+    match (step.program.to_lowercase().as_str(), step.arguments.as_slice()) {
+        ("eval", [script]) => Some((script.clone(), Dialect::Bash)),
+        ("invoke-expression" | "iex", [script]) => Some((script.clone(), Dialect::PowerShell)),
+        ("powershell" | "pwsh", words) => Some((words_after("-c -command", words)?, Dialect::PowerShell)),
+        // A simple line of cmd.exe reads like one of PowerShell. Git Bash needs the slash doubled.
+        ("cmd", words) => Some((words_after("/c //c", words)?, Dialect::PowerShell)),
+        (program, _) if SHELLS.contains(&program) => Some((posix_script(step)?.to_owned(), Dialect::Bash)),
+        _ => None,
     }
-    if !SHELLS.contains(&step.program.as_str()) {
-        return None;
-    }
+}
+
+/// The `words` after the first one that is among `flags` in any case, joined as Windows' shells join them.
+fn words_after(flags: &str, words: &[String]) -> Option<String> {
+    let flag_index = words.iter().position(|word| list_has(flags, &word.to_lowercase()))?;
+    Some(words[flag_index + 1..].join(" "))
+}
+
+/// The script that the shell in `step` is given with `-c`, also in a group of flags such as `-lc`.
+fn posix_script(step: &Step) -> Option<&str> {
     let mut short_flags = String::new();
     let mut words = step.arguments.iter();
     while let Some(word) = words.next() {

@@ -93,6 +93,57 @@ fn a_hook_knows_a_file_by_the_path_that_its_system_gives() {
     }
 }
 
+/// The shop's vault with `lessons`, and a checkout of the shop that has only what finding its project needs.
+fn shop_with_checkout(lessons: &str) -> (Sandbox, std::path::PathBuf) {
+    let sandbox = Sandbox::without_git(&format!("{SHOP}\n//- 10_projects/shop/90-lessons.md\n{lessons}"));
+    let code = sandbox.home.join("shop");
+    git2::Repository::init(&code).unwrap();
+    fs::create_dir(code.join("src")).unwrap();
+    (sandbox, code)
+}
+
+#[test]
+fn the_guard_follows_the_paths_and_the_shell_of_its_system() {
+    let (sandbox, code) = shop_with_checkout(
+        "### Use uv\n**Applies:** strictly\n**Stops:** `pip install` `edit:src/*.lock` `python tools\\ship.py`\n",
+    );
+    let outside = sandbox.session("outside", &sandbox.home);
+    let is_denied = |tool: &str, input| outside.denial(tool, input).contains("Use uv");
+    let is_stopped = |tool: &str, line: String| is_denied(tool, json!({ "command": line }));
+    assert!(is_denied("Write", json!({ "file_path": code.join("src").join("a.lock") })));
+    assert!(!is_stopped("PowerShell", "pip install x".to_owned()));
+    assert!(is_stopped(
+        "PowerShell",
+        format!("Set-Location '{}'; .venv\\Scripts\\pip install x", code.display())
+    ));
+    assert!(is_stopped("PowerShell", "cd .\\shop\\; python tools\\ship.py".to_owned()));
+    // A tool that names no shell runs the system's own.
+    assert!(is_stopped("shell_command", format!("cd {}; pip install x", native("shop/src"))));
+    if cfg!(windows) {
+        let as_git_bash_writes_it = format!("/{}", code.display()).replace(':', "").replace('\\', "/");
+        assert!(is_stopped("Bash", format!("cd '{as_git_bash_writes_it}' && pip install x")));
+    }
+}
+
+#[test]
+fn a_cure_in_powershell_is_given_as_it_was_typed() {
+    const FAILED: &str = r".\gradlew.bat tset --tests 'Cart\d'";
+    const WORKED: &str = r".\gradlew.bat test --tests 'Cart\d'";
+    const ERROR: &str = r"C:\code\shop: unknown task 'tset' in the root project";
+    let (sandbox, code) = shop_with_checkout("");
+    let typed_folder = code.to_str().unwrap();
+    let transcript = sandbox
+        .claude_transcript("earlier", (typed_folder[..1].to_lowercase() + &typed_folder[1..]).as_ref());
+    let output = format!("Exit code 1\r\n{ERROR}\r\n");
+    transcript
+        .append(transcript.call_lines("PowerShell", json!({ "command": FAILED }), &output, true).concat());
+    transcript
+        .append(transcript.call_lines("PowerShell", json!({ "command": WORKED }), "ok", false).concat());
+    sandbox.run_in(&code, &["learn", "--json"]);
+    let failure = json!({ "tool_name": "PowerShell", "tool_input": { "command": FAILED }, "error": output });
+    assert_has(&sandbox.session("later", &code).event("PostToolUseFailure", failure), &[WORKED]);
+}
+
 #[test]
 fn setup_knows_its_own_entries_again() {
     let sandbox = Sandbox::without_git(SHOP);

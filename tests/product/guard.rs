@@ -146,10 +146,27 @@ fn each_client_is_denied_in_its_own_form() {
     let cursor = session.answer("preToolUse", call("Shell"));
     assert_eq!(cursor["permission"], "deny");
     assert_has(cursor["agent_message"].as_str().unwrap(), &["CI deploys."]);
-    assert_has(
-        &session.denial("PowerShell", json!({ "command": r".\bin\fly.exe deploy" })),
-        &["CI deploys."],
-    );
+}
+
+#[test]
+fn a_line_of_powershell_is_read_as_powershell() {
+    let (sandbox, code) = shop("");
+    let session = sandbox.session("one", &code);
+    for (tool, line, is_stopped) in [
+        ("PowerShell", r".\bin\fly.exe deploy", true),
+        ("PowerShell", r#"& "C:\Program Files\Fly\Fly.EXE" deploy 2>&1"#, true),
+        ("PowerShell", "npm test; if ($?) { fly `\n deploy }", true),
+        ("PowerShell", "cmd /c fly deploy", true),
+        ("Bash", r#"powershell.exe -NoProfile -Command "cd .\web; fly deploy""#, true),
+        ("PowerShell", "Set-Content notes.txt @'\nIt's so:\nfly deploy\n'@", false),
+        ("PowerShell", r#"Write-Host "say `"; fly deploy`"" # fly deploy"#, false),
+    ] {
+        assert_eq!(
+            session.denial(tool, json!({ "command": line })).contains("CI deploys."),
+            is_stopped,
+            "{line}"
+        );
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::record::{Activity, PendingCommand, ReaderState, Record, parse, text_of};
 use crate::clients::event::{CommandResult, CommandStatus};
+use crate::shell::Dialect;
 
 const EDIT_TOOLS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
 /// The starts of the user lines that Claude Code writes itself. Older versions mark them in no other way.
@@ -195,15 +196,20 @@ fn start_call(call: &Block, timestamp: &str, state: &mut ReaderState) -> Option<
     if EDIT_TOOLS.contains(&call.name) {
         return Record::new(call.id, timestamp, &state.folder, Activity::Edit);
     }
-    if !["Bash", "PowerShell"].contains(&call.name) {
-        return None;
-    }
+    let dialect = match call.name {
+        "Bash" => Dialect::Bash,
+        "PowerShell" => Dialect::PowerShell,
+        _ => return None,
+    };
     let ShellInput { command, run_in_background } = parse(call.input?)?;
     // The result of a command in the background says only that it has started.
     if run_in_background != Some(true) {
-        // PowerShell separates folders with a backslash, which bash would take for an escape.
-        let line = if call.name == "PowerShell" { command.replace('\\', "/") } else { command };
-        state.add_pending(PendingCommand { call_id: call.id.to_owned(), line, folder: state.folder.clone() });
+        state.add_pending(PendingCommand {
+            call_id: call.id.to_owned(),
+            line: command,
+            dialect,
+            folder: state.folder.clone(),
+        });
     }
     None
 }
@@ -220,6 +226,10 @@ fn finish_call(result: &Block, line: &Line, state: &mut ReaderState) -> Option<R
         Some(true) => return None,
         _ => CommandStatus::Succeeded,
     };
-    let activity = Activity::Command { line: command.line, result: CommandResult { output, status } };
+    let activity = Activity::Command {
+        line: command.line,
+        dialect: command.dialect,
+        result: CommandResult { output, status },
+    };
     Record::new(&format!("{} {}", result.id, line.timestamp), line.timestamp, &command.folder, activity)
 }

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::record::{Activity, PendingCommand, ReaderState, Record, parse, text_of};
 use crate::clients::command_output::WrappedOutput;
 use crate::clients::event::{CommandResult, CommandStatus};
+use crate::shell::Dialect;
 
 const SHELL_TOOLS: [&str; 3] = ["exec_command", "shell_command", "shell"];
 
@@ -96,9 +97,11 @@ pub fn read_line(text: &str, state: &mut ReaderState) -> Option<Vec<Record>> {
             let arguments: ShellArguments =
                 serde_json::from_str(&parse::<String>(payload.arguments?)?).ok()?;
             let folder = Path::new(&state.folder).join(arguments.workdir.unwrap_or_default());
+            let (line, dialect) = arguments.cmd.into_line();
             state.add_pending(PendingCommand {
                 call_id: payload.call_id?.to_owned(),
-                line: arguments.cmd.into_text(),
+                line,
+                dialect,
                 folder: folder.to_string_lossy().into_owned(),
             });
             None
@@ -134,7 +137,8 @@ fn read_item(item: Item, timestamp: &str, state: &mut ReaderState) -> Option<Rec
                 folder = path.to_string_lossy().into_owned();
             }
             let result = CommandResult { output: item.aggregated_output.unwrap_or_default(), status };
-            Activity::Command { line: item.command?.into_text(), result }
+            let (line, dialect) = item.command?.into_line();
+            Activity::Command { line, dialect, result }
         }
         _ => return None,
     };
@@ -147,18 +151,23 @@ fn finish_call(payload: &Payload, timestamp: &str, state: &mut ReaderState) -> O
     let WrappedOutput { output, exit_code } = WrappedOutput::parse(&text_of(payload.output?));
     let result = CommandResult { output, status: CommandStatus::of_exit_code(exit_code?) };
     let id = format!("{} {timestamp}", command.call_id);
-    Record::new(&id, timestamp, &command.folder, Activity::Command { line: command.line, result })
+    Record::new(
+        &id,
+        timestamp,
+        &command.folder,
+        Activity::Command { line: command.line, dialect: command.dialect, result },
+    )
 }
 
 impl CommandLine {
-    /// The line as the model wrote it, without the shell that Codex puts before it.
-    fn into_text(self) -> String {
+    /// The line as the model wrote it, without the shell that Codex puts before it, and that shell's dialect.
+    fn into_line(self) -> (String, Dialect) {
         match self {
-            Self::Text(line) => line,
+            Self::Text(line) => (line, Dialect::NATIVE),
             Self::Words(words) => match words.as_slice() {
-                [.., flag, script] if flag == "-lc" || flag == "-c" => script.clone(),
-                [.., flag, script] if flag == "-Command" => script.replace('\\', "/"),
-                _ => shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
+                [.., flag, script] if flag == "-lc" || flag == "-c" => (script.clone(), Dialect::Bash),
+                [.., flag, script] if flag == "-Command" => (script.clone(), Dialect::PowerShell),
+                _ => (shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(), Dialect::Bash),
             },
         }
     }

@@ -58,7 +58,9 @@ fn may_be_claude_folder_below(name: &str, root: &Path) -> bool {
     let root_name = claude::project_folder_name(root);
     // The name is ASCII, so it can be cut anywhere.
     let known_part = &root_name[..root_name.len().min(MAX_CLAUDE_NAME_BYTES)];
-    name.strip_prefix(known_part).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    let Some((start, rest)) = name.split_at_checked(known_part.len()) else { return false };
+    // Windows gives a drive's letter in either case.
+    start.eq_ignore_ascii_case(known_part) && (rest.is_empty() || rest.starts_with('-'))
 }
 
 /// Adds to `paths` the files in `folder`, and in its subfolders down to `levels` below it.

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::record::{Activity, ReaderState, Record, parse, text_of};
 use crate::clients::command_output::WrappedOutput;
 use crate::clients::event::{CommandResult, CommandStatus};
+use crate::shell::Dialect;
 
 /// What a hook has added to a command's output starts with this.
 const HOOK_CONTEXT_TAG: &str = "<hook_context>";
@@ -116,6 +117,6 @@ fn read_call(call: &ToolCall, root: &str) -> Option<Record> {
         call.id,
         call.timestamp,
         &folder.to_string_lossy(),
-        Activity::Command { line: command, result },
+        Activity::Command { line: command, dialect: Dialect::NATIVE, result },
     )
 }

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::clients::event::CommandResult;
 use crate::clients::prompt_text::PromptText;
+use crate::shell::Dialect;
 
 /// The most calls that a reader waits for, and the most finished ones that it remembers.
 const MAX_REMEMBERED_CALLS: usize = 30;
@@ -27,7 +28,7 @@ pub enum Activity {
     /// A person typed these words.
     Prompt(String),
     /// The assistant ran this command line to its end.
-    Command { line: String, result: CommandResult },
+    Command { line: String, dialect: Dialect, result: CommandResult },
     /// The assistant changed a file.
     Edit,
 }
@@ -54,6 +55,8 @@ pub struct PendingCommand {
     pub(super) call_id: String,
     /// The command line.
     pub line: String,
+    #[serde(default)]
+    pub(super) dialect: Dialect,
     pub(super) folder: String,
 }
 

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::failure::shows_failure;
 use crate::platform::files;
 use crate::secrets;
-use crate::shell::{Purpose, Step, parse_leading_steps};
+use crate::shell::{Dialect, Purpose, Step, parse_leading_steps};
 use crate::text::lines;
 
 /// What stands in a command in place of a key. It is one word, so that the command's steps stay as they are.
@@ -23,6 +23,7 @@ const MAX_WORD_BYTES: usize = 100;
 /// A command line that has been masked and parsed.
 pub(super) struct CommandLine {
     pub text: String,
+    pub dialect: Dialect,
     pub steps: Vec<Step>,
     /// The folder in which its last step ran, relative to the root of its worktree.
     pub folder: PathBuf,
@@ -31,11 +32,11 @@ pub(super) struct CommandLine {
 impl CommandLine {
     /// Parses the `line` that started in `folder`, in the worktree at `root`. `None` if it is too long, if not even its start is
     /// valid for a shell, or if it leaves that worktree, since it is then about other code.
-    pub fn parse(line: &str, folder: &Path, root: &Path) -> Option<Self> {
+    pub fn parse(line: &str, dialect: Dialect, folder: &Path, root: &Path) -> Option<Self> {
         if line.len() > MAX_LINE_BYTES {
             return None;
         }
-        let (text, steps) = parse_leading_steps(&mask_command(line.trim()))?;
+        let (text, steps) = parse_leading_steps(&mask_command(line.trim()), dialect)?;
         if steps.len() > MAX_STEPS {
             return None;
         }
@@ -45,7 +46,7 @@ impl CommandLine {
                 files::canonical_as_far_as_exists(&folder.join(step.effective_folder().unwrap_or_default()));
             last_folder = entered.strip_prefix(root).ok()?.to_owned();
         }
-        Some(Self { text, steps, folder: last_folder })
+        Some(Self { text, dialect, steps, folder: last_folder })
     }
 
     /// Whether the line writes to a file by itself, as `sed -i` and `echo x >> file` do.
@@ -53,7 +54,7 @@ impl CommandLine {
         let has_redirection = self.text.contains(" >") && !self.text.contains("/dev/null");
         self.steps.iter().any(|step| match step.program.as_str() {
             // A copy is more often made of a sample of settings than over code.
-            "cp" => false,
+            "cp" | "Copy-Item" => false,
             "cat" | "echo" | "printf" => has_redirection,
             _ => step.purpose() == Purpose::Edit,
         })

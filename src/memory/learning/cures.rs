@@ -12,7 +12,7 @@ use super::comparison::{FailedCommand, Relation, has_step, simple_change};
 use super::failure::{CommandError, FailureKind, Signature, is_suspect, states_usage_error};
 use crate::clients::{CommandResult, CommandStatus};
 use crate::secrets::{self, without_secrets};
-use crate::shell::{Purpose, Step, parse_steps};
+use crate::shell::{Dialect, Purpose, Step, parse_steps};
 use crate::text::lines;
 use crate::trackers::DigestRow;
 
@@ -42,6 +42,9 @@ pub(super) struct Failure {
 pub struct Cure {
     /// The command, shortened. It is still valid for a shell.
     pub command: String,
+    /// The shell that ran the command.
+    #[serde(default)]
+    pub(super) dialect: Dialect,
     /// Whether the failed command worked after this one. Otherwise this one took its place.
     pub is_preparation: bool,
     /// The hashes by which a later [`Failure`] refutes it.
@@ -54,6 +57,7 @@ pub struct Cure {
 /// A command line of the session.
 pub(super) struct Command<'a> {
     pub line: &'a str,
+    pub dialect: Dialect,
     /// The folder in which it started.
     pub folder: &'a Path,
     /// The root of that folder's worktree.
@@ -72,6 +76,8 @@ struct OpenFailure {
     row: DigestRow<Failure>,
     /// The whole line, masked.
     line: String,
+    #[serde(default)]
+    dialect: Dialect,
     /// The folder in which its last step ran, relative to the root.
     folder: PathBuf,
     kind: FailureKind,
@@ -103,7 +109,8 @@ impl CureTracker {
         if !has_failed && self.open_failures.is_empty() {
             return Vec::new();
         }
-        let Some(line) = CommandLine::parse(command.line, command.folder, command.root) else {
+        let Some(line) = CommandLine::parse(command.line, command.dialect, command.folder, command.root)
+        else {
             self.record_edit();
             return Vec::new();
         };
@@ -136,7 +143,7 @@ fn hides_usage_error(command: &Command) -> bool {
     command.line.contains('|')
         && output.len() <= MAX_PIPED_ERROR_BYTES
         && output.lines().take(2).any(states_usage_error)
-        && parse_steps(command.line).is_some_and(|steps| {
+        && parse_steps(command.line, command.dialect).is_some_and(|steps| {
             steps.iter().any(|step| step.follows_pipe) && !steps.iter().any(Step::quotes_text)
         })
 }
@@ -179,6 +186,7 @@ impl OpenFailure {
             row: DigestRow { id: place.id, session: place.session, time: place.time, data: failure },
             is_edit: line.edits_files(),
             line: line.text,
+            dialect: line.dialect,
             folder: line.folder,
             kind,
             suspects_lookups,
@@ -190,7 +198,7 @@ impl OpenFailure {
 
     /// Whether the command that has `worked` has put an end to the failure. If it is a cure too, that is set in the row.
     fn is_ended_by(&mut self, worked: &CommandLine) -> bool {
-        let steps = parse_steps(&self.line).unwrap_or_default();
+        let steps = parse_steps(&self.line, self.dialect).unwrap_or_default();
         let failed = FailedCommand {
             steps: &steps,
             error: &self.row.data.error,
@@ -200,6 +208,7 @@ impl OpenFailure {
         let is_new_setup = |step: &Step| step.purpose() == Purpose::Setup && !has_step(&steps, step);
         let prepares = worked.steps.iter().any(is_new_setup);
         let mut cure = Cure {
+            dialect: worked.dialect,
             command: worked.shown(|step| is_suspect(step, self.suspects_lookups)),
             is_preparation: false,
             hashes: vec![worked.hash()],
@@ -243,7 +252,13 @@ impl OpenFailure {
     fn preparation_cure(&self) -> Cure {
         let commands: Vec<_> = self.preparations.iter().map(|cure| cure.command.as_str()).collect();
         let hashes = self.preparations.iter().flat_map(|cure| &cure.hashes).copied().collect();
-        Cure { command: commands.join(" && "), is_preparation: true, hashes, simple_change: None }
+        Cure {
+            command: commands.join(" && "),
+            dialect: self.dialect,
+            is_preparation: true,
+            hashes,
+            simple_change: None,
+        }
     }
 
     /// The cure that consists of running the command in the folder where it has `worked`.
@@ -259,7 +274,13 @@ impl OpenFailure {
         // A session starts at the root, so going back there is nothing that its briefing could prevent.
         let is_root = worked.folder.as_os_str().is_empty();
         let simple_change = if is_root { None } else { Some(format!("cd {}", worked.folder.display())) };
-        Cure { command, is_preparation: false, hashes: vec![worked.hash()], simple_change }
+        Cure {
+            command,
+            dialect: worked.dialect,
+            is_preparation: false,
+            hashes: vec![worked.hash()],
+            simple_change,
+        }
     }
 }
 
@@ -280,8 +301,13 @@ mod tests {
             let (line, output) = step.split_once(" => ").unwrap_or((step, ""));
             let status = if output.is_empty() { CommandStatus::Succeeded } else { CommandStatus::Failed };
             let result = CommandResult { output: output.to_owned(), status };
-            let command =
-                Command { line, folder: Path::new("/shop"), root: Path::new("/shop"), result: &result };
+            let command = Command {
+                dialect: Dialect::Bash,
+                line,
+                folder: Path::new("/shop"),
+                root: Path::new("/shop"),
+                result: &result,
+            };
             let rows = tracker.record_command(&command, DigestRow { id, session: 0, time: 0, data: () });
             cure = cure.or(rows.into_iter().find(|row| row.id == 0).and_then(|row| row.data.cure));
         }

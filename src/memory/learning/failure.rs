@@ -295,10 +295,11 @@ fn without_paths(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::Dialect;
     use crate::shell::parse_steps;
 
     fn signature((line, output): (&str, &str)) -> Option<Signature> {
-        CommandError::parse(&parse_steps(line).unwrap(), output).map(|error| error.signature)
+        CommandError::parse(&parse_steps(line, Dialect::Bash).unwrap(), output).map(|error| error.signature)
     }
 
     #[test]

@@ -12,6 +12,7 @@ use super::scope::Scope;
 use crate::memory::project::working_folder::WorkingFolder;
 use crate::memory::rules::{Action, find_violations};
 use crate::platform::files;
+use crate::shell::Dialect;
 use crate::shell::Step;
 use crate::text::lines;
 use crate::trackers::{DigestRow, DigestTable};
@@ -66,7 +67,13 @@ impl PastCure {
 
 /// What cured the same failure in other sessions, when the command `line` has failed in `folder` with `output`. Cures of the same
 /// subcommand come first, and then the newest.
-pub fn cures_for(call: &Call, line: &str, folder: Option<&Path>, output: &str) -> Vec<PastCure> {
+pub fn cures_for(
+    call: &Call,
+    line: &str,
+    dialect: Dialect,
+    folder: Option<&Path>,
+    output: &str,
+) -> Vec<PastCure> {
     let Some(scope) = scope_if_enabled(call, WorkingFolder::of_caller(call).as_ref()) else {
         return Vec::new();
     };
@@ -74,7 +81,9 @@ pub fn cures_for(call: &Call, line: &str, folder: Option<&Path>, output: &str) -
     if rows.is_empty() {
         return Vec::new();
     }
-    let Some(mut line) = CommandLine::parse(line, &scope.root, &scope.root) else { return Vec::new() };
+    let Some(mut line) = CommandLine::parse(line, dialect, &scope.root, &scope.root) else {
+        return Vec::new();
+    };
     if let Some(folder) = folder.map(files::canonical_as_far_as_exists) {
         let Ok(relative) = folder.strip_prefix(&scope.root) else { return Vec::new() };
         line.folder = relative.to_owned();
@@ -190,7 +199,11 @@ fn replace_folder(command: &str, old: &str, new: &str) -> String {
 
 /// Whether a rule would stop the cure. If that cannot be told, it counts as stopped.
 fn is_stopped(call: &Call, past: &PastCure) -> bool {
-    let action = Action::Command { line: past.cure.command.clone(), folder: PathBuf::new() };
+    let action = Action::Command {
+        line: past.cure.command.clone(),
+        dialect: past.cure.dialect,
+        folder: PathBuf::new(),
+    };
     !find_violations(call, &action).is_ok_and(|violations| violations.is_empty())
 }
 

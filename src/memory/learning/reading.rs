@@ -222,8 +222,9 @@ impl<'a> Extractor<'a> {
             self.roots.entry(folder.clone()).or_insert_with(|| self.scope.root_around(Path::new(&folder)));
         match (activity, root) {
             (Activity::Edit, _) => self.cures.record_edit(),
-            (Activity::Command { line, result }, Some(root)) => {
-                let command = Command { line: &line, folder: Path::new(&folder), root, result: &result };
+            (Activity::Command { line, dialect, result }, Some(root)) => {
+                let command =
+                    Command { line: &line, dialect, folder: Path::new(&folder), root, result: &result };
                 self.failures
                     .extend(self.cures.record_command(&command, DigestRow { id, session, time, data: () }));
             }

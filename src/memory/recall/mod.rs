@@ -22,6 +22,7 @@ use super::lessons::{CodeCheck, ShownMemory};
 use super::project::workplace::Workplace;
 use super::sources::{Memory, OpenMemory, Origin, Selection};
 use crate::error::Result;
+use crate::shell::Dialect;
 use crate::vault::Project;
 use crate::workspace::Call;
 
@@ -32,7 +33,7 @@ pub enum Cue {
     /// These files were read or edited.
     Files(Vec<PathBuf>),
     /// This command line failed with this output, in this folder if that is known.
-    Failure { command: String, output: String, folder: Option<PathBuf> },
+    Failure { command: String, dialect: Dialect, output: String, folder: Option<PathBuf> },
 }
 
 impl Cue {

@@ -96,6 +96,7 @@ fn branch_switch<'a>(step: &'a Step, folder: &Path) -> Option<BranchSwitch<'a>> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::Dialect;
     use crate::shell::parse_steps;
 
     #[test]
@@ -115,7 +116,7 @@ mod tests {
             ("git checkout .", None),
             ("git branch fix", None),
         ] {
-            let steps = parse_steps(line).unwrap();
+            let steps = parse_steps(line, Dialect::Bash).unwrap();
             assert_eq!(branch_switch(&steps[0], folder).map(|switch| switch.branch), expected, "{line}");
         }
     }

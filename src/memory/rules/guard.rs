@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::memory::project::workplace::Workplace;
 use crate::memory::sources::Memory;
 use crate::platform::files::canonical_as_far_as_exists;
-use crate::shell::{CommandPattern, parse_steps};
+use crate::shell::{CommandPattern, Dialect, Step, parse_steps};
 use crate::text::citation::Citation;
 use crate::workspace::Call;
 
@@ -22,7 +22,7 @@ const MAX_LOADED_FOLDERS: usize = 20;
 /// What a tool is about to do.
 pub enum Action {
     /// Run this command line, starting in this folder, which is absolute or relative to the working folder.
-    Command { line: String, folder: PathBuf },
+    Command { line: String, dialect: Dialect, folder: PathBuf },
     /// Create, change or delete these files.
     Edit(Vec<PathBuf>),
 }
@@ -52,16 +52,19 @@ pub fn find_violations(call: &Call, action: &Action) -> Result<Vec<Violation>> {
         }
     };
     match action {
-        Action::Command { line, folder } => check_command(call, line, &call.caller.resolve(folder), add)?,
+        Action::Command { line, dialect, folder } => {
+            let steps = parse_steps(line, *dialect).unwrap_or_default();
+            check_steps(call, steps, &call.caller.resolve(folder), add)?;
+        }
         Action::Edit(paths) => check_edits(call, paths, add)?,
     }
     Ok(violations)
 }
 
-/// Calls `report` for each rule that a step of `line` breaks, when the line starts in `start_folder`.
-fn check_command(
+/// Calls `report` for each rule that one of a line's `steps` breaks, when the line starts in `start_folder`.
+fn check_steps(
     call: &Call,
-    line: &str,
+    steps: Vec<Step>,
     start_folder: &Path,
     mut report: impl FnMut(&Violation),
 ) -> Result<()> {
@@ -71,7 +74,7 @@ fn check_command(
     };
     let mut rules_by_folder = HashMap::new();
     let mut branches = BranchTracker::default();
-    for step in parse_steps(line).unwrap_or_default() {
+    for step in steps {
         call.deadline.check()?;
         let folder = step.effective_folder().map(|folder| start_folder.join(folder));
         if !rules_by_folder.contains_key(&folder) {

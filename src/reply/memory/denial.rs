@@ -47,8 +47,8 @@ pub fn render(violations: &[(Violation, OpenMemory)]) -> Reply {
 /// Tells a person that no rule stops `action`.
 pub fn render_none(action: &Action) -> String {
     match action {
-        Action::Command { line, .. } if parse_steps(line).is_none() => {
-            "The line cannot be parsed as bash, so it would go ahead.".to_owned()
+        Action::Command { line, dialect, .. } if parse_steps(line, *dialect).is_none() => {
+            format!("The line cannot be parsed as {}, so it would go ahead.", dialect.name())
         }
         _ => "No rule stops it here.".to_owned(),
     }

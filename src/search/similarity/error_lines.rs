@@ -10,7 +10,7 @@ use crate::search::words::{analyzer, word_lists};
 use crate::text::lines;
 
 /// A line that has one of these, in any case, mentions an error.
-const ERROR_MARKERS: [&str; 24] = [
+const ERROR_MARKERS: [&str; 25] = [
     "abort",
     "cannot",
     "can't",
@@ -28,6 +28,7 @@ const ERROR_MARKERS: [&str; 24] = [
     "missing",
     "no such",
     "not found",
+    "not recognized",
     "panic",
     "refused",
     "reject",
