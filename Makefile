@@ -1,4 +1,4 @@
-.PHONY: check test test-one test-model test-caseless test-mounts test-windows test-dist install dist logs clean smoke interop bench fuzz
+.PHONY: check test test-one test-model test-caseless test-mounts test-windows test-dist install setup demo dist logs clean smoke interop bench fuzz
 
 # Formatting, lints and every test, as CI runs them.
 check:
@@ -29,6 +29,15 @@ test-windows:
 
 install:
 	cargo install --locked --path .
+
+# Installs the program, makes a vault if there is none, and registers it with the clients that it finds.
+setup: install
+	"$${CARGO_INSTALL_ROOT:-$${CARGO_HOME:-$$HOME/.cargo}}/bin/hive-vault" setup
+
+# Runs in a temporary home folder, and needs no client.
+demo:
+	cargo build --locked
+	@demo/run "$${CARGO_TARGET_DIR:-target}/debug/hive-vault"
 
 # The archive, the wheel, the npm package and the bundle for this system. Needs Python with pip, and Node.js.
 dist:
