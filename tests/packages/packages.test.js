@@ -57,6 +57,8 @@ test("the wheel", async (context) => {
   home.run("venv/bin/python", "-m", "pip", "install", "--quiet", "--no-index", packageWith(".whl"));
   home.run("venv/bin/hive-vault", "init", home.vault, "--project", "shop");
   await doMainJob(home, { command: "venv/bin/hive-vault" });
+  assert.match(home.run(join(DIST, "../demo/run"), "venv/bin/hive-vault"), /`npm run verify` worked/);
+  assert.match(home.run("unzip", "-p", packageWith(".whl"), "*/LICENSE-THIRD-PARTY"), /libgit2/);
 });
 
 test("the npm package, through npx", async (context) => {
@@ -75,13 +77,14 @@ test("what setup registers from npx outlasts its cache", async (context) => {
   await doMainJob(home, JSON.parse(fs.readFileSync(join(home.folder, ".claude.json"))).mcpServers.hive);
 });
 
-test("the bundle", async (context) => {
+test("the bundle, unpacked without its execute bit", async (context) => {
   const home = newHome(context);
   home.run("unzip", "-q", packageWith(".mcpb"), "-d", "bundle");
+  fs.chmodSync(join(home.folder, "bundle/server/hive-vault"), 0o644);
   fs.mkdirSync(join(home.vault, "10_projects/shop"), { recursive: true });
   home.run("git", "init", "--quiet", home.vault);
   const manifest = fs.readFileSync(join(home.folder, "bundle/manifest.json"), "utf8");
-  const filled = manifest.replace("${__dirname}", join(home.folder, "bundle")).replace("${user_config.vault}", home.vault);
+  const filled = manifest.replaceAll("${__dirname}", join(home.folder, "bundle")).replace("${user_config.vault}", home.vault);
   const entry = JSON.parse(filled).server.mcp_config;
   assert.deepEqual(entry.env, { HIVE_VAULT_PATH: home.vault });
   await doMainJob(home, entry);
