@@ -1,8 +1,12 @@
 name: check
 on:
-  push:
-    branches: [main]
   pull_request:
+  # The release workflow calls this one for every push to main.
+  workflow_call:
+    inputs:
+      ref:
+        description: The tag to check, if not the commit that was pushed
+        type: string
 permissions:
   contents: read
 jobs:
@@ -17,7 +21,9 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ inputs.ref }}
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
@@ -26,8 +32,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ inputs.ref }}
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - run: rustup default 1.95

@@ -14,7 +14,13 @@ defaults:
   run:
     shell: bash
 jobs:
+  check:
+    uses: ./.github/workflows/check.yml
+    with:
+      ref: ${{ inputs.tag }}
+
   tag:
+    needs: check
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -25,7 +31,7 @@ jobs:
     steps:
       - id: release
         if: github.event_name == 'push'
-        uses: googleapis/release-please-action@v4
+        uses: googleapis/release-please-action@v5
 
   packages:
     needs: tag
@@ -47,10 +53,10 @@ jobs:
       # Otherwise the program needs Visual C++'s runtime, which not every Windows has.
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           ref: ${{ needs.tag.outputs.tag }}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - run: rustup default 1.95 && rustup target add "$TARGET"
@@ -58,7 +64,11 @@ jobs:
         run: sudo apt-get update && sudo apt-get install -y musl-tools
       - run: packaging/name-repository
       - run: packaging/build "$TARGET"
-      - uses: actions/upload-artifact@v4
+      - name: Run the demo with the packaged program
+        # The demo is a shell script for POSIX paths, and the runner for macOS has no Intel processor.
+        if: runner.os != 'Windows' && matrix.target != 'x86_64-apple-darwin'
+        run: tar -xzf dist/*.tar.gz -C "$RUNNER_TEMP" && demo/run "$RUNNER_TEMP/hive-vault"
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist
@@ -72,14 +82,14 @@ jobs:
     env:
       TAG: ${{ needs.tag.outputs.tag }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           ref: ${{ env.TAG }}
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
           registry-url: https://registry.npmjs.org
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
@@ -90,17 +100,18 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: gh release upload "$TAG" dist/* --clobber
+      # Each registry trusts this workflow by OpenID Connect, so no stored token can expire half way through a release.
       - name: Publish to PyPI
         run: pipx run uv publish --trusted-publishing always --check-url https://pypi.org/simple/ dist/*.whl
       - name: Publish to npm
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
           npm publish ./dist/*.tgz 2>&1 | tee "$RUNNER_TEMP/log" ||
             grep -q 'cannot publish over the previously published' "$RUNNER_TEMP/log"
+      - id: crates
+        uses: rust-lang/crates-io-auth-action@v1
       - name: Publish to crates.io
         env:
-          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+          CARGO_REGISTRY_TOKEN: ${{ steps.crates.outputs.token }}
         run: |
           cargo publish --locked --allow-dirty 2>&1 | tee "$RUNNER_TEMP/log" ||
             grep -Eq 'hive-vault@[^ ]+ already exists|is already uploaded' "$RUNNER_TEMP/log"
