@@ -10,9 +10,12 @@ use super::powershell;
 use super::safeguards::may_override_safeguard;
 use super::step::{Step, change_folder, program_name};
 use super::wrappers::{changes_folder, inline_script, wrapped_command};
+use crate::text::list_has;
 
 /// A longer line is not parsed. It is mostly a file's text, and would hold up the command.
 const MAX_LINE_BYTES: usize = 200_000;
+/// The most bytes that are parsed for one line. An inner script is parsed again for each level around it.
+const MAX_PARSED_BYTES: usize = 3 * MAX_LINE_BYTES;
 /// How deep subshells, substitutions, wrappers and `sh -c` may nest.
 const MAX_DEPTH: usize = 40;
 /// How many words are cut off a line, one at a time, in search of a valid start.
@@ -24,8 +27,14 @@ const MAX_CUT_WORDS: usize = 10;
 pub fn parse_steps(line: &str, dialect: Dialect) -> Option<Vec<Step>> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut collector =
-        StepCollector { parser, steps: Vec::new(), folder: Some(PathBuf::new()), typed_words: Rc::default() };
+    let mut collector = StepCollector {
+        parser,
+        steps: Vec::new(),
+        folder: Some(PathBuf::new()),
+        typed_words: Rc::default(),
+        pushed_folders: Vec::new(),
+        parsed_bytes: 0,
+    };
     collector.add_script(line, dialect, Position::default())?;
     Some(collector.steps)
 }
@@ -66,14 +75,18 @@ struct StepCollector {
     steps: Vec<Step>,
     /// The folder that the next step runs in, as in [`Step::folder`].
     folder: Option<PathBuf>,
+    /// The folders to which `popd` returns, the next one last.
+    pushed_folders: Vec<Option<PathBuf>>,
     /// The words of the command that is being added, as in [`Step::typed_words`].
     typed_words: Rc<[String]>,
+    parsed_bytes: usize,
 }
 
 impl StepCollector {
     /// Parses `script` and adds its steps. A `cd` in it does not outlast it.
     fn add_script(&mut self, script: &str, dialect: Dialect, position: Position) -> Option<()> {
-        if script.len() > MAX_LINE_BYTES {
+        self.parsed_bytes += script.len();
+        if script.len() > MAX_LINE_BYTES || self.parsed_bytes > MAX_PARSED_BYTES {
             return None;
         }
         if dialect == Dialect::PowerShell {
@@ -171,13 +184,15 @@ impl StepCollector {
             follows_pipe: position.follows_pipe,
         };
         self.steps.push(step.clone());
-        match step.program.to_lowercase().as_str() {
-            "cd" | "pushd" | "set-location" | "push-location" => {
-                let target = arguments.iter().find(|word| *word == "-" || !word.starts_with('-'));
-                self.folder = target.and_then(|target| change_folder(self.folder.take(), target));
-            }
-            "popd" | "pop-location" => self.folder = None,
-            _ => {}
+        let program = step.program.to_lowercase();
+        if list_has("pushd push-location", &program) {
+            self.pushed_folders.push(self.folder.clone());
+        }
+        if list_has("cd chdir pushd push-location set-location sl", &program) {
+            let target = arguments.iter().find(|word| *word == "-" || !word.starts_with('-'));
+            self.folder = target.and_then(|target| change_folder(self.folder.take(), target));
+        } else if list_has("popd pop-location", &program) {
+            self.folder = self.pushed_folders.pop().flatten();
         }
         if let Some(words) = wrapped_command(&step) {
             if changes_folder(&step) {
@@ -186,7 +201,11 @@ impl StepCollector {
                 self.add_command(words, position.nested()?)?;
             }
         } else if let Some((script, dialect)) = inline_script(&step) {
-            self.add_script(&script, dialect, position.nested()?)?;
+            let added = self.add_script(&script, dialect, position.nested()?);
+            // A script for cmd.exe may well be no valid PowerShell, which says nothing against the line around it.
+            if dialect == Dialect::Bash {
+                added?;
+            }
         }
         Some(())
     }
@@ -292,5 +311,13 @@ mod tests {
             parse_steps("cd \"$(git rev-parse --show-toplevel)\" && env A=1 git -C b commit", Dialect::Bash)
                 .unwrap();
         assert_eq!(steps.last().unwrap().effective_folder(), Some("b".into()));
+    }
+
+    #[test]
+    fn popd_returns_to_the_folder_that_pushd_left() {
+        let steps =
+            parse_steps("sl a; Push-Location b; uv sync; Pop-Location; git commit", Dialect::PowerShell)
+                .unwrap();
+        assert_eq!([&steps[2].folder, &steps[4].folder], [&Some("a/b".into()), &Some("a".into())]);
     }
 }

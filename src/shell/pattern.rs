@@ -1,9 +1,9 @@
 //! A pattern for commands, such as `git push --force`: a program, its first operands and any flags.
 
-use super::options::{Argument, classify, takes_value};
+use super::options::{Argument, classify, is_flag, takes_value};
 use super::step::{Step, program_name};
 use crate::error::{Error, Result};
-use crate::text::lines;
+use crate::text::{lines, list_has};
 
 /// With one of these flags a command does nothing, so it matches only a pattern that has the flag too.
 const HARMLESS_FLAGS: [&str; 2] = ["--help", "--dry-run"];
@@ -13,6 +13,13 @@ const SHORT_DRY_RUN_COMMANDS: [(&str, Option<&str>); 5] =
 /// The programs whose long flags have one dash, so that `-name` is no group of `-n`, `-a`, `-m` and `-e`.
 const SINGLE_DASH_PROGRAMS: [&str; 9] =
     ["find", "go", "java", "terraform", "tofu", "ffmpeg", "xcodebuild", "openssl", "powershell"];
+/// The usual other names of the cmdlets that a rule is likely to stop.
+const CMDLET_ALIASES: [(&str, &str); 4] = [
+    ("remove-item", "del erase rd ri rm rmdir"),
+    ("stop-process", "kill spps"),
+    ("invoke-webrequest", "iwr"),
+    ("invoke-expression", "iex"),
+];
 /// Characters that only a shell's syntax has outside quotes, which no single command matches.
 const OPERATORS: [char; 7] = ['&', '|', ';', '<', '>', '(', ')'];
 
@@ -50,6 +57,9 @@ impl CommandPattern {
 
     /// Whether `step` runs the pattern's program, starts with its operands and has all of its flags.
     pub fn matches(&self, step: &Step) -> bool {
+        if is_cmdlet(&self.program) {
+            return self.matches_cmdlet(step);
+        }
         // Windows and macOS find a program by its name in any case.
         if !step.program.eq_ignore_ascii_case(&self.program) {
             return false;
@@ -61,6 +71,28 @@ impl CommandPattern {
             && self.has_all_flags(&given, &wanted)
             && (has_separator(&step.arguments) || !has_separator(&self.arguments))
             && (!self.does_nothing(&given) || self.does_nothing(&wanted))
+    }
+
+    /// Like [`Self::matches`], for a cmdlet of PowerShell. It may be called by an alias, its operands may follow a
+    /// parameter's name, and a parameter may be shortened and written in any case.
+    fn matches_cmdlet(&self, step: &Step) -> bool {
+        let name = self.program.to_lowercase();
+        let given_name = step.program.to_lowercase();
+        let is_alias =
+            CMDLET_ALIASES.iter().any(|(cmdlet, aliases)| *cmdlet == name && list_has(aliases, &given_name));
+        let has_argument = |wanted: &str| {
+            let wanted = wanted.to_lowercase();
+            step.arguments.iter().any(|given| {
+                let given = given.to_lowercase();
+                let given = given.trim_end_matches(":$true");
+                given == wanted || (is_flag(given) && wanted.starts_with(given))
+            })
+        };
+        let does_nothing =
+            step.arguments.iter().any(|word| word.eq_ignore_ascii_case("-whatif") || word == "-?");
+        (given_name == name || is_alias)
+            && self.arguments.iter().all(|wanted| has_argument(wanted))
+            && !does_nothing
     }
 
     /// Whether the program only prints something when it gets these `arguments`.
@@ -103,6 +135,13 @@ impl CommandPattern {
         }
         letters
     }
+}
+
+/// Whether `program` is named like a cmdlet of PowerShell, such as `Remove-Item`.
+fn is_cmdlet(program: &str) -> bool {
+    program.split_once('-').is_some_and(|(verb, noun)| {
+        verb.starts_with(char::is_uppercase) && noun.starts_with(char::is_uppercase)
+    })
 }
 
 /// Whether `word` can be the name or the path of a program. `write:.env`, `.env` and `^rm` cannot.
@@ -286,6 +325,24 @@ mod tests {
                 let line = format!("{before}{mention}");
                 prop_assert!(!stops(&pattern, &line), "{line}");
             }
+        }
+    }
+
+    #[test]
+    fn a_cmdlet_matches_by_any_of_its_spellings() {
+        let pattern = CommandPattern::parse("Remove-Item -Recurse").unwrap();
+        for (line, is_match) in [
+            ("remove-item -Path .\\build -recurse:$true", true),
+            ("del build -r -fo", true),
+            ("Remove-Item build -Force", false),
+            ("Remove-Item -Recurse build -WhatIf", false),
+            ("Copy-Item -Recurse a b", false),
+        ] {
+            assert_eq!(
+                pattern.matches(&parse_steps(line, Dialect::PowerShell).unwrap()[0]),
+                is_match,
+                "{line}"
+            );
         }
     }
 }

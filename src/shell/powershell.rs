@@ -6,8 +6,7 @@ use crate::text::list_has;
 /// How deep brackets may nest.
 const MAX_DEPTH: usize = 40;
 /// A statement that starts with one of these runs only what stands in its brackets.
-const KEYWORDS: &str =
-    "catch do else elseif finally for foreach if param return switch throw trap try until while";
+const KEYWORDS: &str = "catch do else elseif finally for foreach if param switch throw trap try until while";
 /// A statement that starts with one of these runs nothing, not even what stands in its brackets.
 const DEFINITIONS: [&str; 3] = ["class", "filter", "function"];
 
@@ -15,7 +14,7 @@ const DEFINITIONS: [&str; 3] = ["class", "filter", "function"];
 pub struct Command {
     /// The words without their quotes, and with `/` for each `\`.
     pub words: Vec<String>,
-    /// The words as they were typed, with a call operator or an assignment before them.
+    /// The words as they were typed, with any call operator.
     pub typed_words: Vec<String>,
     pub follows_pipe: bool,
 }
@@ -47,11 +46,13 @@ impl<'a> Scanner<'a> {
         let mut follows_pipe = false;
         loop {
             let commands_before = self.commands.len();
+            let assignment = self.read_assignment();
             let words = self.read_words(depth)?;
             if words.first().is_some_and(|first| DEFINITIONS.contains(&first.typed.to_lowercase().as_str())) {
                 self.commands.truncate(commands_before);
             } else {
                 self.commands.extend(command_in(&words, follows_pipe));
+                self.commands.extend(assignment.and_then(|target| export_of(target, &words)));
             }
             if self.skip("&&") || self.skip("||") {
                 follows_pipe = false;
@@ -61,10 +62,22 @@ impl<'a> Scanner<'a> {
                 Some('|') => follows_pipe = true,
                 // A line may break after a pipe.
                 Some('\n') if words.is_empty() => {}
-                Some(';' | '\n') => follows_pipe = false,
+                Some(';' | '&' | '\n') => follows_pipe = false,
                 end => return if end == closing { Some(()) } else { None },
             }
         }
+    }
+
+    /// Reads the start of an assignment, such as `$out =` or `[int]$n +=`, and returns it without its `=`.
+    fn read_assignment(&mut self) -> Option<&'a str> {
+        let after_target =
+            self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || "[]$:_.+ \t".contains(c));
+        let target = self.rest[..self.rest.len() - after_target.len()].trim();
+        if !target.starts_with(['$', '[']) {
+            return None;
+        }
+        self.rest = after_target.strip_prefix('=')?;
+        Some(target)
     }
 
     /// Reads the words of one statement, and stops before the separator or bracket that ends it.
@@ -82,7 +95,8 @@ impl<'a> Scanner<'a> {
             if self.skip("#") {
                 self.rest = self.rest.trim_start_matches(|c| c != '\n');
             }
-            if self.is_at_end_of_statement() {
+            // Only at the start is `&` the call operator. Elsewhere it ends the statement.
+            if self.is_at_end_of_statement() || (self.rest.starts_with('&') && !words.is_empty()) {
                 return Some(words);
             }
             let start = self.rest;
@@ -104,7 +118,7 @@ impl<'a> Scanner<'a> {
             match self.next_char()? {
                 '`' => text.push(self.next_char()?),
                 '@' if self.rest.starts_with(['\'', '"']) => text += self.read_here_string()?,
-                quote @ ('\'' | '"') => self.read_quoted(quote, &mut text)?,
+                quote @ ('\'' | '"') => self.read_quoted(quote, &mut text, depth)?,
                 opening @ ('(' | '{') => {
                     self.read_statements(Some(if opening == '(' { ')' } else { '}' }), depth + 1)?;
                     text += &start[..start.len() - self.rest.len()];
@@ -117,8 +131,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the rest of a string that `quote` has opened, and appends it to `text`. A doubled quote stands for itself.
-    fn read_quoted(&mut self, quote: char, text: &mut String) -> Option<()> {
+    fn read_quoted(&mut self, quote: char, text: &mut String, depth: usize) -> Option<()> {
         loop {
+            let start = self.rest;
+            if quote == '"' && self.skip("$(") {
+                self.read_statements(Some(')'), depth + 1)?;
+                text.push_str(&start[..start.len() - self.rest.len()]);
+                continue;
+            }
             let next = self.next_char()?;
             if next == quote && !self.rest.starts_with(quote) {
                 return Some(());
@@ -160,22 +180,30 @@ impl<'a> Scanner<'a> {
 /// The command that a statement of `words` runs. `None` if the statement is an expression or starts with a keyword.
 fn command_in(words: &[Word], follows_pipe: bool) -> Option<Command> {
     let words = without_redirections(words);
-    let after_assignment = match words.as_slice() {
-        [variable, operator, rest @ ..] if variable.typed.starts_with('$') && operator.typed == "=" => rest,
-        all => all,
-    };
-    let (first, after_first) = after_assignment.split_first()?;
+    let (first, after_first) = words.split_first()?;
     let name = first.typed.split(['(', '{']).next()?.to_lowercase();
-    let is_expression = first.typed.starts_with(['$', '@', '(', '{', '[', '\'', '"', '-', '!']);
+    let is_expression = first.typed.starts_with(['$', '@', '(', '{', '[', '\'', '"', '-', '!'])
+        || name.parse::<u64>().is_ok();
     let command_words = match first.typed {
-        "&" | "." => after_first,
+        "&" | "." | "return" => after_first,
         _ if is_expression || list_has(KEYWORDS, &name) => return None,
-        _ => after_assignment,
+        _ => &words,
     };
     Some(Command {
         words: command_words.iter().map(|word| word.text.replace('\\', "/")).collect(),
         typed_words: words.iter().map(|word| word.typed.to_owned()).collect(),
         follows_pipe,
+    })
+}
+
+/// The `export` that does what assigning `value` to `target` does, if that is a variable of the environment.
+fn export_of(target: &str, value: &[Word]) -> Option<Command> {
+    let (_, name) = target.split_once(':').filter(|(scope, _)| scope.eq_ignore_ascii_case("$env"))?;
+    let value = value.first()?;
+    Some(Command {
+        words: vec!["export".to_owned(), format!("{name}={}", value.text)],
+        typed_words: vec![format!("{target}={}", value.typed)],
+        follows_pipe: false,
     })
 }
 
@@ -215,7 +243,9 @@ mod tests {
             ("git push `\r\n  --force `\n  origin", "git,push,--force,origin"),
             ("git commit -m @'\nIt's done; git push\n'@\nls", "git,commit,-m,It's done; git push ls"),
             (r#"echo "a `"; git push" 'it''s | x'"#, r#"echo,a "; git push,it's | x"#),
-            ("$env:CI = '1'; $out = npm test 2>&1 |\n  tail > out.txt", "npm,test |tail"),
+            ("$env:CI = '1'; $out = npm test 2>&1 |\n  tail > out.txt", "export,CI=1 npm,test |tail"),
+            ("$a=ls; [int]$b += pwd & $c = & make", "ls pwd make"),
+            (r#"echo "$(git log "it's")""#, r#"git,log,it's echo,$(git log "it's")"#),
             (
                 "git diff (git merge-base a b) 2>$null && make || ls",
                 "git,merge-base,a,b git,diff,(git merge-base a b) make ls",

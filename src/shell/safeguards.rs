@@ -99,4 +99,19 @@ mod tests {
             assert!(!overrides(line), "{line}");
         }
     }
+
+    #[test]
+    fn powershell_overrides_in_its_own_words() {
+        let overrides =
+            |line| parse_steps(line, Dialect::PowerShell).unwrap().iter().any(Step::overrides_safeguard);
+        for line in [
+            "$env:HUSKY = '0'; git commit",
+            "$Env:HUSKY=0",
+            "Remove-Item -Recurse build",
+            "cmd /c rd /s build",
+        ] {
+            assert!(overrides(line), "{line}");
+        }
+        assert!(!overrides("$env:PORT = 3000; npm test"));
+    }
 }

@@ -17,7 +17,7 @@ struct Wrapper {
 }
 
 const PLAIN: Wrapper = Wrapper { name: "", flags_with_value: "", lookup_flags: "", own_operands: 0 };
-const WRAPPERS: [Wrapper; 11] = [
+const WRAPPERS: [Wrapper; 12] = [
     Wrapper { name: "command", lookup_flags: "-v -V", ..PLAIN },
     Wrapper { name: "doas", flags_with_value: "-u", ..PLAIN },
     Wrapper { name: "env", flags_with_value: "-u --unset -C --chdir", ..PLAIN },
@@ -28,8 +28,11 @@ const WRAPPERS: [Wrapper; 11] = [
     Wrapper { name: "sudo", flags_with_value: "-u --user -g --group -D -p", lookup_flags: "-l", ..PLAIN },
     Wrapper { name: "time", flags_with_value: "-f -o", ..PLAIN },
     Wrapper { name: "timeout", flags_with_value: "-k -s --signal", own_operands: 1, ..PLAIN },
+    Wrapper { name: "wsl", flags_with_value: "-d --distribution -u --user --cd", ..PLAIN },
     Wrapper { name: "xargs", flags_with_value: "-I -n -P -L -d -a", ..PLAIN },
 ];
+/// The flag before the command of cmd.exe, and that flag as Git Bash needs it written.
+const CMD_FLAGS: &str = "/c //c";
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
@@ -37,6 +40,9 @@ pub fn wrapped_command(step: &Step) -> Option<&[String]> {
     if step.program == "find" {
         let start = step.arguments.iter().position(|word| word == "-exec" || word == "-execdir")? + 1;
         return step.arguments[start..].split(|word| word == ";" || word == "+").next();
+    }
+    if step.program == "cmd" {
+        return words_after(CMD_FLAGS, &step.arguments).filter(|words| words.len() > 1);
     }
     let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == step.program)?;
     let mut own_operands = wrapper.own_operands;
@@ -74,19 +80,24 @@ pub fn changes_folder(step: &Step) -> bool {
 pub fn inline_script(step: &Step) -> Option<(String, Dialect)> {
     match (step.program.to_lowercase().as_str(), step.arguments.as_slice()) {
         ("eval", [script]) => Some((script.clone(), Dialect::Bash)),
-        ("invoke-expression" | "iex", [script]) => Some((script.clone(), Dialect::PowerShell)),
-        ("powershell" | "pwsh", words) => Some((words_after("-c -command", words)?, Dialect::PowerShell)),
-        // A simple line of cmd.exe reads like one of PowerShell. Git Bash needs the slash doubled.
-        ("cmd", words) => Some((words_after("/c //c", words)?, Dialect::PowerShell)),
+        // In `iex (Get-Content a)` the argument only produces the script, and is a step already.
+        ("invoke-expression" | "iex", [script]) if !script.starts_with(['(', '$']) => {
+            Some((script.clone(), Dialect::PowerShell))
+        }
+        ("powershell" | "pwsh", words) => {
+            Some((words_after("-c -command", words)?.join(" "), Dialect::PowerShell))
+        }
+        // A simple line of cmd.exe reads like one of PowerShell.
+        ("cmd", words) => Some((words_after(CMD_FLAGS, words)?.first()?.clone(), Dialect::PowerShell)),
         (program, _) if SHELLS.contains(&program) => Some((posix_script(step)?.to_owned(), Dialect::Bash)),
         _ => None,
     }
 }
 
-/// The `words` after the first one that is among `flags` in any case, joined as Windows' shells join them.
-fn words_after(flags: &str, words: &[String]) -> Option<String> {
+/// The `words` after the first one that is among `flags` in any case.
+fn words_after<'a>(flags: &str, words: &'a [String]) -> Option<&'a [String]> {
     let flag_index = words.iter().position(|word| list_has(flags, &word.to_lowercase()))?;
-    Some(words[flag_index + 1..].join(" "))
+    Some(&words[flag_index + 1..])
 }
 
 /// The script that the shell in `step` is given with `-c`, also in a group of flags such as `-lc`.
