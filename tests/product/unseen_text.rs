@@ -87,6 +87,8 @@ fn a_note_of_very_many_lines_is_guarded_section_by_section() {
         &["has changed near line 8"],
     );
     client.ok("vault_write", replace("House", Some("Roof")));
+    client.ok("vault_query", json!({ "path": "House", "offset": 530, "max_lines": 3 }));
+    assert_has(&client.refused("vault_write", replace("House", Some("Log"))), &["only part"]);
 }
 
 #[cfg(target_os = "linux")]

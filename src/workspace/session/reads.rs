@@ -73,16 +73,20 @@ impl Reads {
         self.update(path, |stored| {
             let mut states = current_states(stored, text);
             for (line, state) in tracked_lines(text).zip(&mut states) {
-                let overlaps_range = line.end > range.start && line.start < range.end;
-                // Only a prefix of each line is tracked, so a range that starts beyond that prefix adds nothing.
+                if line.end <= range.start || line.start >= range.end {
+                    continue;
+                }
+                // Only a prefix of each line is tracked, so a range that starts beyond that prefix adds one byte at
+                // most, which marks the line as partly read.
                 let continues_seen_prefix = range.start <= line.start + state.seen as usize;
-                if overlaps_range && continues_seen_prefix {
-                    let shown_bytes = (range.end - line.start).min(line.text.len());
+                let shown_bytes = (range.end - line.start).min(line.text.len());
+                if !continues_seen_prefix {
+                    state.seen = state.seen.max(1);
+                } else if shown_bytes < line.text.len() {
                     state.seen = state.seen.max(shown_bytes as u32);
-                    if shown_bytes == line.text.len() {
-                        state.seen = WHOLE_LINE;
-                        state.changed = false;
-                    }
+                } else {
+                    state.seen = WHOLE_LINE;
+                    state.changed = false;
                 }
             }
             // `carry_over` gives a note that someone emptied a placeholder line marked as changed. This read clears it.
@@ -296,7 +300,10 @@ fn line_prefix(line: &str) -> &str {
 fn tracked_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let has_too_many = text.len() > MAX_TRACKED_LINES && lines::of(text).nth(MAX_TRACKED_LINES).is_some();
     let lines_per_block = if has_too_many { BLOCK_LINES } else { 1 };
-    let may_be_heading = |line: &Line| line.text.starts_with('#');
+    let may_be_heading = |line: &Line| {
+        let is_underline = |rest: &str| rest.starts_with('=') || rest.starts_with("--");
+        line.text.starts_with('#') || is_underline(line.text) || is_underline(&text[line.end..])
+    };
     let mut lines = lines::of(text).peekable();
     std::iter::from_fn(move || {
         let first = lines.next()?;
