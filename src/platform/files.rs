@@ -233,12 +233,6 @@ pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }
 
-/// Like [`sync`], for a file that has been closed since it was written.
-pub fn sync_path(path: &Path) -> io::Result<()> {
-    // Windows syncs only through a handle that may write. Elsewhere, the file's mode may not allow such a handle.
-    sync(&File::options().read(true).write(cfg!(windows)).open(path)?)
-}
-
 /// Starts writing `file` to the disk without waiting, where the system can. A later [`sync`] of many such files then
 /// needs one commit of the file system's journal, and not one for each.
 pub fn start_writeback(_file: &File) {

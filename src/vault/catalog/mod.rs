@@ -46,7 +46,7 @@ const MAX_FAILED_WATCHERS: u32 = 3;
 const MAX_WATCHER_AGE: Duration = Duration::from_secs(60);
 /// The age from which [`Catalog::renew_watcher`] replaces such a watcher, so that no call has to.
 const RENEWAL_AGE: Duration = Duration::from_secs(50);
-/// A catalog that no call has used for this long lets its watcher expire, so that an idle process does no work.
+/// A catalog that was last loaded or used this long ago lets its watcher expire, so that a forgotten server does no work.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(3600);
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.

@@ -15,12 +15,18 @@ use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, NotePath};
 
+/// The most staged files that are kept open until they are synced. macOS allows a process 256 open files.
+const MAX_UNSYNCED_FILES: usize = 64;
+
 /// Steps that are ready to be applied.
 #[derive(Default)]
 pub(super) struct PreparedSteps {
     pub steps: Vec<Step>,
     /// The files in which the text that the steps displace was saved.
     pub displaced_copies: Vec<PathBuf>,
+    /// The staged files that may not be on the disk yet. They stay open, since a network disk can report a failed write
+    /// only to the handle that made it.
+    unsynced_files: Vec<File>,
 }
 
 /// The permissions that a staged file gets.
@@ -52,22 +58,8 @@ impl WriteLock<'_> {
                 moved_from.insert(to.as_str(), from);
             }
         }
-        self.sync_staged_files(&prepared.steps).inspect_err(|_| self.discard_prepared(&prepared))?;
+        prepared.sync_staged_files().inspect_err(|_| self.discard_prepared(&prepared))?;
         Ok(prepared)
-    }
-
-    /// Waits until the staged files of `steps` are on the disk. They are all written before the first is waited for, so
-    /// that the disk can take them together.
-    pub(super) fn sync_staged_files(&self, steps: &[Step]) -> Result<()> {
-        for step in steps {
-            let Step::Put { path, staged, .. } = step else { continue };
-            self.deadline.check()?;
-            if let Err(error) = files::sync_path(&self.journal.slot_path(&staged.slot)) {
-                let shown = if self.vault.is_private(path) { "a note" } else { path };
-                return Err(Error::io(format!("write {shown}"), &error));
-            }
-        }
-        Ok(())
     }
 
     /// Deletes the staged files and displaced copies of steps for which no intent was stored.
@@ -89,15 +81,17 @@ impl WriteLock<'_> {
     ) -> Result<()> {
         self.deadline.check()?;
         self.check_target_path(change)?;
-        let copies = &mut prepared.displaced_copies;
+        if prepared.unsynced_files.len() >= MAX_UNSYNCED_FILES {
+            prepared.sync_staged_files()?;
+        }
         let step = match change {
             // There is nothing to write, but the intent is stored all the same, for its key and its commit.
             Change::Put { old, new, .. } if old.as_ref() == Some(new) => return Ok(()),
             Change::Put { path, old, new, repeatable_edit } => {
-                self.prepare_put(path, current_path, old.as_ref(), new, repeatable_edit.clone(), copies)?
+                self.prepare_put(path, current_path, old.as_ref(), new, repeatable_edit.clone(), prepared)?
             }
-            Change::Recreate { path, new } => self.prepare_revive(path, new)?,
-            Change::Remove { path, old } => self.prepare_remove(path, old, copies)?,
+            Change::Recreate { path, new } => self.prepare_revive(path, new, prepared)?,
+            Change::Remove { path, old } => self.prepare_remove(path, old, &mut prepared.displaced_copies)?,
             Change::Move { from, to } => {
                 let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
                 Step::Move {
@@ -142,7 +136,7 @@ impl WriteLock<'_> {
 
     /// Backs up `old`, writes `new` to a slot, and returns the step that puts `new` at `path`. `current_path` is where
     /// the note is now, which differs if an earlier step moves it. `rework` recomputes `new` if an editor saves the
-    /// note meanwhile. The backup's file is added to `displaced_copies`.
+    /// note meanwhile. The backup and the staged file are added to `prepared`.
     pub(super) fn prepare_put(
         &self,
         path: &NotePath,
@@ -150,7 +144,7 @@ impl WriteLock<'_> {
         old: Option<&Note>,
         new: &Note,
         rework: Option<RepeatableEdit>,
-        displaced_copies: &mut Vec<PathBuf>,
+        prepared: &mut PreparedSteps,
     ) -> Result<Step> {
         check_size(path, new.bytes.len())?;
         let mut permissions = StagedPermissions::Default;
@@ -165,21 +159,21 @@ impl WriteLock<'_> {
                 Some(new),
                 self.deadline,
             )?;
-            displaced_copies.extend(copy);
+            prepared.displaced_copies.extend(copy);
             fail_point::reach("displaced-kept");
         }
-        let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
+        let staged = self.stage(path, new, permissions, prepared).cannot(format!("write {path}"))?;
         Ok(Step::Put { path: path.to_string(), before: old.map(|old| digest(&old.bytes)), staged, rework })
     }
 
     /// Stages `new` with the mode that the deleted note at `path` had, and returns the step that recreates the note.
-    fn prepare_revive(&self, path: &NotePath, new: &Note) -> Result<Step> {
+    fn prepare_revive(&self, path: &NotePath, new: &Note, prepared: &mut PreparedSteps) -> Result<Step> {
         check_size(path, new.bytes.len())?;
         let permissions = match self.displaced.mode_at_deletion(path.as_str()) {
             Some(mode) => StagedPermissions::Mode(mode),
             None => StagedPermissions::Default,
         };
-        let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
+        let staged = self.stage(path, new, permissions, prepared).cannot(format!("write {path}"))?;
         Ok(Step::Put { path: path.to_string(), before: None, staged, rework: None })
     }
 
@@ -208,11 +202,18 @@ impl WriteLock<'_> {
         Ok(Step::Remove { path: path.to_string(), before: digest(&old.bytes), slot })
     }
 
-    /// Writes `note` to a new slot from which it can be renamed to `path`. A failure removes the slot. The caller must call [`Self::sync_staged_files`].
-    fn stage(&self, path: &NotePath, note: &Note, permissions: StagedPermissions) -> io::Result<StagedFile> {
+    /// Writes `note` to a new slot from which it can be renamed to `path`, and leaves it to `prepared` to sync. A failure
+    /// removes the slot.
+    fn stage(
+        &self,
+        path: &NotePath,
+        note: &Note,
+        permissions: StagedPermissions,
+        prepared: &mut PreparedSteps,
+    ) -> io::Result<StagedFile> {
         let slot = self.journal.new_slot_name(path.folder());
         let slot_file = self.journal.slot_path(&slot);
-        let write = || {
+        let mut write = || {
             let mut file = File::create_new(&slot_file)?;
             match &permissions {
                 StagedPermissions::Default => {}
@@ -222,7 +223,9 @@ impl WriteLock<'_> {
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;
             files::start_writeback(&file);
-            file.metadata()
+            let metadata = file.metadata();
+            prepared.unsynced_files.push(file);
+            metadata
         };
         let metadata = write().inspect_err(|_| drop(fs::remove_file(&slot_file)))?;
         fail_point::reach("staged");
@@ -231,6 +234,15 @@ impl WriteLock<'_> {
 }
 
 impl PreparedSteps {
+    /// Waits until the staged files are on the disk, and closes them. Many are written before the first is waited for, so
+    /// that the disk can take them together.
+    pub fn sync_staged_files(&mut self) -> Result<()> {
+        for file in self.unsynced_files.drain(..) {
+            files::sync(&file).cannot("write the change to the disk")?;
+        }
+        Ok(())
+    }
+
     /// Deletes the saved copies of the old text, for steps that were not applied and so displaced nothing.
     pub fn remove_displaced_copies(&self) {
         for copy in &self.displaced_copies {

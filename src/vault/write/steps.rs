@@ -9,6 +9,7 @@ use super::folder_contents::move_empty_folders;
 use super::intent::{StagedFile, Step, digest};
 use super::journal::OpenIntent;
 use super::lock::EDITOR_CONFLICT_ATTEMPTS;
+use super::staging::PreparedSteps;
 use super::swap::{self, SwapOutcome};
 use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
@@ -126,9 +127,10 @@ impl WriteLock<'_> {
             if new == old {
                 return Ok(StepOutcome::NotNeeded);
             }
+            let mut prepared = PreparedSteps::default();
             open.intent.steps[index] =
-                self.prepare_put(&path, &path, Some(&old), &new, Some(edit.clone()), &mut Vec::new())?;
-            let synced = self.sync_staged_files(&open.intent.steps[index..=index]);
+                self.prepare_put(&path, &path, Some(&old), &new, Some(edit.clone()), &mut prepared)?;
+            let synced = prepared.sync_staged_files();
             if let Err(error) = synced.and_then(|()| self.journal.store_intent(open)) {
                 // The stored intent still has the tried step, so the intent in memory goes back to that step too.
                 let recomputed_step = std::mem::replace(&mut open.intent.steps[index], tried_step);
