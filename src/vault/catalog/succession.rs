@@ -261,6 +261,20 @@ fn adr_number(name: &str) -> Option<u32> {
     let digits = numbers_in(text).next()?;
     // A number later in the name, as in `zones-5`, does not count.
     let after_digits = text.strip_prefix(digits)?;
-    let looks_like_date = after_digits.trim_start_matches(['-', '.']).starts_with(char::is_numeric);
+    // In `0005-2fa-login` the second number is part of a word, and so no month.
+    let next_word = after_digits.trim_start_matches(['-', '.']).split(['-', '.', ' ', '_']).next()?;
+    let looks_like_date = !next_word.is_empty() && next_word.chars().all(char::is_numeric);
     if looks_like_date { None } else { digits.parse().ok() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leading_number_is_an_adrs_unless_it_begins_a_date() {
+        let numbers =
+            ["0005-2fa-login", "ADR-7", "adr 008 zones", "2026-03-15 notes", "zones-5"].map(adr_number);
+        assert_eq!(numbers, [Some(5), Some(7), Some(8), None, None]);
+    }
 }
