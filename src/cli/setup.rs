@@ -52,24 +52,24 @@ pub(super) fn permanent_program_path(config: &Config, is_dry_run: bool) -> Resul
 }
 
 impl SetupCommand {
-    /// Registers or removes the server and the hooks for each selected client. Exits with 1 if there is no client, or
-    /// if a settings file could not be changed.
+    /// Registers or removes the server and the hooks for each selected client. Exits with 1 if a settings file could
+    /// not be changed.
     pub fn run(self) -> Result<ExitCode> {
         // Removal must work even if our own settings do not load, so it does not depend on them.
         let variables = if self.remove { BTreeMap::new() } else { config::locations_from_environment()? };
         let mut launch = Launch { variables, ..Launch::for_this_program()? };
         let config = if self.remove { None } else { Some(Config::load()?) };
-        let clients = self.selected_clients();
-        if clients.is_empty() {
-            output::print_to_stderr(
-                "No client was found. Name one: claude, codex, gemini, cursor, copilot or claude-desktop.",
-            );
-            return Ok(ExitCode::FAILURE);
-        }
         let mut missing_vault = None;
         if let Some(config) = config {
             launch.program = permanent_program_path(&config, self.dry_run)?.to_string_lossy().into_owned();
             missing_vault = self.make_default_vault(config)?;
+        }
+        let clients = self.selected_clients();
+        if clients.is_empty() {
+            output::print(
+                "No client was found. Run this again when you have one, or name it: claude, codex, gemini, cursor, \
+                 copilot or claude-desktop.",
+            );
         }
         let data_dir = Config::load().ok().map(|config| config.data_dir);
         let mut outcomes = Vec::new();

@@ -484,3 +484,12 @@ fn an_edited_policy_file_is_left_alone_and_a_denied_server_is_pointed_out() {
         assert_eq!(sandbox.setting(policy), edited);
     }
 }
+
+#[test]
+fn with_no_client_the_default_vault_is_made_all_the_same() {
+    let sandbox = Sandbox::without_git("");
+    let (code, said) = sandbox.run(&["setup"], &[("VAULT_PATH", ""), ("HIVE_VAULT_PATH", "")]);
+    assert_eq!(code, 0, "{said}");
+    assert_has(&said, &["No client was found"]);
+    assert!(sandbox.home.join("Projects/knowledge/.git").is_dir());
+}
