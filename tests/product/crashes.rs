@@ -187,6 +187,10 @@ fn kill_both(sandbox: &Sandbox, tool: &str, arguments: Value) {
     eventually(|| {
         sandbox.has(".git/pid") && (sandbox.has(".git/hive-commit.seen") || sandbox.has(".git/HEAD.lock"))
     });
+    // On a busy machine, git can get that far before the server has recorded it.
+    eventually(|| {
+        sandbox.has(".git/hive-commit.child") && sandbox.text(".git/hive-commit.child").contains('\n')
+    });
     drop(client);
     let git = sandbox.text(".git/hive-commit.child").lines().next().unwrap().to_owned();
     assert!(sandbox.command("kill").args(["-KILL", "--", &format!("-{git}")]).status().unwrap().success());
