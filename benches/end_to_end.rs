@@ -18,9 +18,10 @@ use crate::support::{Client, Sandbox, assert_has};
 const OURS: &str = env!("CARGO_BIN_EXE_hive-vault");
 const ROUNDS: usize = 25;
 /// A row gets no more rounds after this long.
-const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_TIME_PER_ROW: Duration = Duration::from_secs(10);
 /// A peer's first index can take minutes.
 const LONGEST_CALL: Duration = Duration::from_secs(900);
+const MODEL_PAUSE: Duration = Duration::from_millis(200);
 const WRITERS: usize = 16;
 const WRITES_EACH: usize = 20;
 
@@ -62,7 +63,7 @@ impl Server {
         program.envs([("OBSIDIAN_SEMANTIC_MODE", "local"), ("FASTMCP_CHECK_FOR_UPDATES", "off")]);
         program.stderr(Stdio::null());
         let mut client = Client::start(program);
-        client.patience = LONGEST_CALL;
+        client.timeout = LONGEST_CALL;
         let listed = client.request("tools/list", json!({}));
         let tools = listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()).collect();
         Self { client, tools, answers_questions: listed.to_string().contains(r#""where":"#) }
@@ -109,7 +110,7 @@ fn median_of(mut round: impl FnMut(usize)) -> f64 {
         round(number);
         milliseconds(started)
     };
-    percentile((0..ROUNDS).take_while(|_| begun.elapsed() < PATIENCE).map(time).collect(), 50)
+    percentile((0..ROUNDS).take_while(|_| begun.elapsed() < MAX_TIME_PER_ROW).map(time).collect(), 50)
 }
 
 fn starts(sandbox: &Sandbox, command: &[String]) -> Rows {
@@ -128,6 +129,28 @@ fn starts(sandbox: &Sandbox, command: &[String]) -> Rows {
         ("start to first search, no cache", answered[0]),
         ("start to first search, cache warm", percentile(answered[1..].to_vec(), 50)),
     ]
+}
+
+/// The first call of a new process, when that is a read: sent at once, and after a pause as short as a model's.
+fn first_reads(sandbox: &Sandbox, command: &[String]) -> Rows {
+    let mut rows = Rows::new();
+    for (label, pause) in [("first read, at once", Duration::ZERO), ("first read, after 0.2 s", MODEL_PAUSE)]
+    {
+        let mut times = Vec::new();
+        for _ in 0..5 {
+            let mut server = Server::start(sandbox, command);
+            if !server.has("vault_search") {
+                return rows;
+            }
+            std::thread::sleep(pause);
+            let started = Instant::now();
+            server.expect("vault_query", json!({ "project": "p0", "section": "context" }), "# Context");
+            times.push(milliseconds(started));
+            server.client.close();
+        }
+        rows.push((label, percentile(times, 50)));
+    }
+    rows
 }
 
 fn calls(sandbox: &Sandbox, command: &[String]) -> Rows {
@@ -229,7 +252,7 @@ fn measure(options: &Options, command: &[String]) -> Rows {
     if options.writers {
         writers(&sandbox, command)
     } else {
-        [starts(&sandbox, command), calls(&sandbox, command)].concat()
+        [starts(&sandbox, command), first_reads(&sandbox, command), calls(&sandbox, command)].concat()
     }
 }
 

@@ -39,7 +39,7 @@ fn three_machines_that_append_while_syncing_converge() {
         for (number, machine) in all.iter().enumerate() {
             scope.spawn(move || {
                 let mut client = machine.serve_with(&PATIENT);
-                client.patience = std::time::Duration::from_secs(300);
+                client.timeout = std::time::Duration::from_secs(300);
                 let writer = scope.spawn(move || {
                     (0..100).for_each(|lesson| capture(&mut client, &format!("m{number}-{lesson}.")))
                 });

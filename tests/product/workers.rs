@@ -459,7 +459,7 @@ fn a_hung_worker_leaves_time_for_the_next_route() {
     assert_has(&sandbox.serve_with(&settings).ok("delegate_task", json!({ "prompt": "p" })), &["in time"]);
 }
 
-/// `make smoke`; docs/workers.md says how to start the server.
+/// `make smoke` runs this on a real server.
 #[test]
 #[ignore = "needs a real OpenAI-compatible server at SMOKE_URL"]
 fn smoke_worker_answers_and_summarizes() {
@@ -492,7 +492,7 @@ fn smoke_ollama_answers_summarizes_and_extracts() {
     let patient = [("HIVE_TOOL_TIMEOUT", "600"), ("HIVE_HTTP_TIMEOUT", "600")];
     let mut client = sandbox
         .serve_with(&[[("HIVE_OLLAMA_ENDPOINT", &*url), ("HIVE_OLLAMA_MODEL", &model)], patient].concat());
-    client.patience = Duration::from_secs(600);
+    client.timeout = Duration::from_secs(600);
     let receipt = format!("[{model} (ollama), ");
     let story = "Checkout retried a payment after a timeout and charged a customer twice. An idempotency key fixed it.";
     let calls = [

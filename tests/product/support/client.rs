@@ -11,7 +11,7 @@ pub struct Client {
     pub process: Child,
     pub notifications: Vec<Value>,
     /// How long a silent server is waited for.
-    pub patience: Duration,
+    pub timeout: Duration,
     inbox: Receiver<String>,
     answers: HashMap<u64, Value>,
     last_id: u64,
@@ -25,8 +25,8 @@ impl Client {
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        let patience = Duration::from_secs(90);
-        Self { process, notifications: Vec::new(), patience, inbox, answers: HashMap::new(), last_id: 0 }
+        let timeout = Duration::from_secs(90);
+        Self { process, notifications: Vec::new(), timeout, inbox, answers: HashMap::new(), last_id: 0 }
     }
 
     pub fn start(command: Command) -> Self {
@@ -61,7 +61,7 @@ impl Client {
     /// The result or the error; `None` if the server died first.
     pub fn wait(&mut self, id: u64) -> Option<Value> {
         while !self.answers.contains_key(&id) {
-            let line = match self.inbox.recv_timeout(self.patience) {
+            let line = match self.inbox.recv_timeout(self.timeout) {
                 Err(RecvTimeoutError::Disconnected) => return None,
                 line => line.expect("the server hangs"),
             };
