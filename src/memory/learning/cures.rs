@@ -293,6 +293,8 @@ mod tests {
     fn cure_in(session: &str) -> Option<Cure> {
         let mut tracker = CureTracker::default();
         let mut cure = None;
+        // On Windows the root needs a drive.
+        let root = crate::platform::files::canonical_as_far_as_exists(Path::new("/shop"));
         for (id, step) in (0..).zip(session.split(" ;; ")) {
             if step == "EDIT" {
                 tracker.record_edit();
@@ -301,13 +303,8 @@ mod tests {
             let (line, output) = step.split_once(" => ").unwrap_or((step, ""));
             let status = if output.is_empty() { CommandStatus::Succeeded } else { CommandStatus::Failed };
             let result = CommandResult { output: output.to_owned(), status };
-            let command = Command {
-                dialect: Dialect::Bash,
-                line,
-                folder: Path::new("/shop"),
-                root: Path::new("/shop"),
-                result: &result,
-            };
+            let command =
+                Command { dialect: Dialect::Bash, line, folder: &root, root: &root, result: &result };
             let rows = tracker.record_command(&command, DigestRow { id, session: 0, time: 0, data: () });
             cure = cure.or(rows.into_iter().find(|row| row.id == 0).and_then(|row| row.data.cure));
         }
