@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Gate, Sandbox, eventually};
+use crate::support::{Client, Gate, Sandbox};
 
 /// The ways in which editors put a new line on disk.
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +105,7 @@ fn a_note_that_is_empty_only_for_its_save_is_not_taken_for_empty() {
     gate.pass_after(move || saving.write_all(b"my text, and more\n").unwrap());
     crate::support::assert_has(&client.finish(call).unwrap().unwrap(), &["\"committed\": true"]);
     assert_eq!(sandbox.text("n.md"), "my text, and more\nours\n");
-    eventually(|| fs::read_dir(sandbox.vault.join(".git/hive/slots")).unwrap().count() == 0);
+    crate::support::eventually(|| fs::read_dir(sandbox.vault.join(".git/hive/slots")).unwrap().count() == 0);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Gate, Sandbox, assert_has};
+#[cfg(unix)]
+use crate::support::Gate;
+use crate::support::{Client, Sandbox, assert_has};
 
 const NOTES: usize = 6;
 
