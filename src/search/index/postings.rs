@@ -143,12 +143,12 @@ impl PostingsReader<'_> {
 impl<'a> Iterator for PostingsReader<'a> {
     type Item = Posting<'a>;
 
-    #[inline]
+    // A ranked search calls this for tens of thousands of postings.
+    #[inline(always)]
     fn next(&mut self) -> Option<Posting<'a>> {
         self.records_left = self.records_left.checked_sub(1)?;
-        self.record += read_varint(&mut self.rest)?;
-        let count = read_varint(&mut self.rest)?;
-        let length = read_varint(&mut self.rest)?;
+        let [record_delta, count, length] = read_posting_header(&mut self.rest)?;
+        self.record += record_delta;
         let position_deltas = self.rest.split_off(..length as usize)?;
         Some(Posting { record: self.record as usize, count, position_deltas })
     }
@@ -174,10 +174,23 @@ fn write_varint(bytes: &mut Vec<u8>, number: u32) {
     }
 }
 
+/// Decodes the three varints that begin a posting, and advances `bytes` past them.
+#[inline(always)]
+fn read_posting_header(bytes: &mut &[u8]) -> Option<[u32; 3]> {
+    // In the long lists, nearly every header is three single bytes, which one test recognizes.
+    if let [first, second, third, rest @ ..] = *bytes
+        && (first | second | third) < 0x80
+    {
+        *bytes = rest;
+        return Some([*first, *second, *third].map(u32::from));
+    }
+    Some([read_varint(bytes)?, read_varint(bytes)?, read_varint(bytes)?])
+}
+
 /// Decodes one varint from the start of `bytes`, and advances `bytes` past it.
 #[inline]
 fn read_varint(bytes: &mut &[u8]) -> Option<u32> {
-    // Nearly every number is one byte, and ranked search reads little else.
+    // Nearly every number is one byte.
     if let [small @ 0..=127, rest @ ..] = *bytes {
         *bytes = rest;
         return Some(u32::from(*small));

@@ -71,7 +71,8 @@ pub fn rank<'a>(
         similarity.map_or(Vec::new(), |similarity| fusion::closest_notes(similarity, is_allowed));
     let is_match =
         |number: &usize| note_scores[*number] > 0.0 || semantic_matches.binary_search(number).is_ok();
-    let mut matching: Vec<_> = (0..collection.number_limit).filter(is_match).filter(is_allowed).collect();
+    let mut matching = Vec::with_capacity(collection.number_limit);
+    matching.extend((0..collection.number_limit).filter(is_match).filter(is_allowed));
     adjustments.unmatched_phrases = apply_phrases(collection, &query, &mut matching);
     let mut total = matching.len();
 
@@ -144,8 +145,11 @@ fn split_shortlist(
         always_included.extend(best_lesson_notes(collection, &matching, note_scores));
         always_included.sort_unstable();
     }
-    let (mut shortlist, mut remainder): (Vec<_>, Vec<_>) =
-        matching.into_iter().partition(|number| always_included.binary_search(number).is_ok());
+    let mut remainder = matching;
+    let mut shortlist = Vec::new();
+    if !always_included.is_empty() {
+        shortlist.extend(remainder.extract_if(.., |number| always_included.binary_search(number).is_ok()));
+    }
     shortlist.extend(take_best(collection, &mut remainder, note_scores, SHORTLIST_SIZE));
     shortlist.sort_unstable();
     (shortlist, remainder)

@@ -138,7 +138,7 @@ impl<'a> Scorer<'a> {
     /// Fills `self.frequencies` with the length-normalized frequency of `word` in each note, summed over the zones.
     /// Returns the numbers of the notes that have the word, and its total count in their bodies.
     fn collect_frequencies(&mut self, word: &Word) -> (Vec<usize>, u32) {
-        let mut matching_notes = Vec::new();
+        let mut matching_notes = Vec::with_capacity(self.frequencies.len());
         let mut body_occurrences = 0;
         for zone in Zone::ALL {
             for term in &word.terms {
