@@ -144,9 +144,9 @@ impl CommitLock {
     fn remove_index_lock_of(&self, pid: u32) {
         let next_index = self.git_file(&format!("next-index-{pid}.lock"));
         let index_lock = self.repo.index_lock();
-        if let Ok(metadata) = index_lock.metadata() {
+        if index_lock.exists() {
             let seen_identity = fs::read_to_string(self.git_file(SEEN_LOCK_FILE)).ok();
-            let was_seen_open = seen_identity.is_some() && seen_identity == files::identity(&metadata);
+            let was_seen_open = seen_identity.is_some() && seen_identity == files::identity(&index_lock);
             if was_seen_open || is_no_newer(&index_lock, &next_index) {
                 tracing::warn!(pid, "removing the index.lock of our killed git");
                 let _ = fs::remove_file(index_lock);
@@ -184,9 +184,11 @@ fn watch_index_lock(pid: u32, index_lock: &Path, seen_file: &Path, stop: &Receiv
     let poll_interval =
         || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
     while stop.recv_timeout(poll_interval()) == Err(RecvTimeoutError::Timeout) {
+        // The identity is read twice, since another program's lock could replace the file in between.
         if let Ok(lock_path) = files::canonical(index_lock)
-            && let Some(metadata) = process::open_file_metadata(pid, &lock_path)
-            && let Some(identity) = files::identity(&metadata)
+            && let Some(identity) = files::identity(&lock_path)
+            && process::has_open(pid, &lock_path)
+            && files::identity(&lock_path).as_ref() == Some(&identity)
         {
             let _ = fs::write(seen_file, identity);
             return;

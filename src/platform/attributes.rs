@@ -12,6 +12,7 @@ pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
     let Ok(metadata) = original.metadata() else { return Ok(()) };
     // Obsidian shows the creation time and sorts by it. Linux lets no program set it.
     #[cfg(any(target_os = "macos", windows))]
+    #[expect(clippy::disallowed_methods, reason = "musl is only used on Linux")]
     if let Ok(created) = metadata.created() {
         #[cfg(target_os = "macos")]
         use std::os::macos::fs::FileTimesExt;

@@ -59,12 +59,30 @@ fn nanoseconds(time: SystemTime) -> i64 {
     i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
 }
 
-/// The file's inode and creation time as one string. Together they distinguish the file from every other file that ever
-/// had the same name or inode. `None` if the disk records no creation times.
-pub fn identity(metadata: &Metadata) -> Option<String> {
-    let inode = Stamp::from_metadata(metadata).inode;
-    let created = nanoseconds(metadata.created().ok()?);
-    Some(format!("{inode} {created}"))
+/// The inode and creation time of the entry at `path`, as one string. Together they distinguish it from every other file
+/// that ever had the same name or inode. `None` if it is missing, or the disk records no creation times.
+pub fn identity(path: &Path) -> Option<String> {
+    let inode = Stamp::from_metadata(&path.symlink_metadata().ok()?).inode;
+    Some(format!("{inode} {}", creation_time(path)?))
+}
+
+/// When the entry at `path` was created, in nanoseconds since 1970. `None` if it is missing, or the disk does not record
+/// that.
+pub fn creation_time(path: &Path) -> Option<i64> {
+    // The standard library has no creation times with musl, which the static programs use.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+        let status = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
+        if !StatxFlags::from_bits_retain(status.stx_mask).contains(StatxFlags::BTIME) {
+            return None;
+        }
+        let whole_seconds = status.stx_btime.tv_sec.saturating_mul(NANOSECONDS_PER_SECOND);
+        Some(whole_seconds.saturating_add(status.stx_btime.tv_nsec.into()))
+    }
+    #[cfg(not(target_os = "linux"))]
+    #[expect(clippy::disallowed_methods, reason = "musl is only used on Linux")]
+    Some(nanoseconds(path.symlink_metadata().ok()?.created().ok()?))
 }
 
 /// Whether the file has more than one hard link. Always false on Windows, whose folder listings lack the link count.
@@ -331,4 +349,29 @@ pub fn can_rename_between(from: &Path, to: &Path) -> bool {
     #[cfg(not(unix))]
     let same_device = from.components().next() == to.components().next();
     same_device && !probe.is_err_and(|error| error.kind() == io::ErrorKind::CrossesDevices)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_identity_outlasts_a_rename_and_is_stored_as_earlier_releases_stored_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] = ["old", "new"].map(|name| folder.path().join(name));
+        fs::write(&old, "").unwrap();
+        let before = identity(&old);
+        fs::rename(&old, &new).unwrap();
+        assert_eq!(identity(&old), None);
+        let metadata = new.metadata().unwrap();
+        // Not every disk and C library gives a creation time to compare with.
+        #[expect(clippy::disallowed_methods, reason = "it is the reference")]
+        if let Ok(created) = metadata.created() {
+            let inode = Stamp::from_metadata(&metadata).inode;
+            assert_eq!(identity(&new), Some(format!("{inode} {}", nanoseconds(created))));
+        }
+        if cfg!(unix) {
+            assert_eq!(identity(&new), before);
+        }
+    }
 }

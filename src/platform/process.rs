@@ -90,13 +90,10 @@ pub fn process_identity(id: u32) -> Option<String> {
     Some(format!("{namespace} {start_time}"))
 }
 
-/// The metadata of the file at `path`, if the process `id` has that file open. Always `None` except on Linux.
-pub fn open_file_metadata(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata> {
-    let entries = std::fs::read_dir(format!("/proc/{id}/fd")).ok()?;
-    let mut descriptors = entries.flatten().map(|entry| entry.path());
-    let descriptor =
-        descriptors.find(|descriptor| descriptor.read_link().is_ok_and(|target| target == path))?;
-    descriptor.metadata().ok()
+/// Whether the process `id` has the file at the canonical `path` open. Always false except on Linux.
+pub fn has_open(id: u32, path: &std::path::Path) -> bool {
+    let mut descriptors = super::files::children(format!("/proc/{id}/fd").as_ref());
+    descriptors.any(|descriptor| descriptor.read_link().is_ok_and(|target| target == path))
 }
 
 /// The boot id and the PID namespace of this process. Process ids are comparable only where both are the same. Always
@@ -107,14 +104,12 @@ pub fn boot_and_pid_namespace() -> Option<String> {
     Some(format!("{} {}", boot.trim(), namespace.display()))
 }
 
-/// A future that resolves when the process is asked to stop. On Unix the handlers are installed by this call, before
-/// the future is awaited. If they cannot be installed, it never resolves.
+/// A future that resolves when the process is asked to stop. On Unix the signal handlers are installed by this call,
+/// before the future is awaited. If the handlers cannot be installed, the future never resolves.
 #[cfg_attr(
     not(unix),
     expect(clippy::manual_async_fn, reason = "on Unix it must listen before it is awaited")
 )]
-/// A future that resolves when the process is asked to stop. On Unix the signal handlers are installed by this call,
-/// before the future is awaited. If the handlers cannot be installed, the future never resolves.
 pub fn stop_requested() -> impl Future<Output = ()> {
     #[cfg(unix)]
     {

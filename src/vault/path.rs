@@ -127,19 +127,18 @@ impl NotePath {
 
     /// The file's creation time in seconds since 1970, or `None` if it is unknown or the path is missing or private.
     pub fn created(&self) -> Option<i64> {
-        let created = self.visible_metadata()?.created().ok()?;
-        Some(jiff::Timestamp::try_from(created).ok()?.as_second())
+        if self.is_private {
+            return None;
+        }
+        Some(files::creation_time(&self.absolute)? / NANOSECONDS_PER_SECOND)
     }
 
     /// The file's length in bytes, or `None` if the path is missing or private.
     pub fn size(&self) -> Option<u64> {
-        Some(self.visible_metadata()?.len())
-    }
-
-    /// The file's metadata, or `None` if the path is missing or private.
-    fn visible_metadata(&self) -> Option<fs::Metadata> {
-        let metadata = self.absolute.metadata().ok()?;
-        if self.is_private { None } else { Some(metadata) }
+        if self.is_private {
+            return None;
+        }
+        Some(self.absolute.metadata().ok()?.len())
     }
 
     /// Refuses a change to a private path.

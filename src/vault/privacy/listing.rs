@@ -68,8 +68,9 @@ impl<'a> Identities<'a> {
     pub fn read(root: &Path, listing: &'a FullListing) -> Self {
         let mut identities = Self { by_identity: HashMap::new(), files_by_size: HashMap::new() };
         for path in listing.folders.iter().chain(&listing.files) {
-            let Ok(metadata) = root.join(path).symlink_metadata() else { continue };
-            if let Some(identity) = files::identity(&metadata) {
+            let absolute = root.join(path);
+            let Ok(metadata) = absolute.symlink_metadata() else { continue };
+            if let Some(identity) = files::identity(&absolute) {
                 identities.by_identity.insert(identity, path.as_str());
             }
             if metadata.is_file() {

@@ -45,7 +45,7 @@ impl TrackedPath {
         Self {
             path: path.to_owned(),
             is_folder,
-            identity: metadata.as_ref().and_then(files::identity),
+            identity: files::identity(&root.join(path)),
             size: metadata.map_or(0, |metadata| metadata.len()),
             sample: private_files.iter().filter_map(sample_entry).take(SAMPLE_SIZE).collect(),
             ..Self::default()
@@ -55,8 +55,9 @@ impl TrackedPath {
     /// Whether the file or folder is still at its path. Only a folder must have kept its identity, since an editor's
     /// save gives a file a new one.
     pub fn is_unmoved(&self, root: &Path) -> bool {
-        let Ok(metadata) = root.join(&self.path).symlink_metadata() else { return false };
-        !self.is_folder || files::identity(&metadata) == self.identity
+        let absolute = root.join(&self.path);
+        absolute.symlink_metadata().is_ok()
+            && (!self.is_folder || files::identity(&absolute) == self.identity)
     }
 
     /// Whether the first sampled file still exists. True if the sample is empty.

@@ -91,7 +91,7 @@ impl Journal {
 /// An id of the folder `root` that survives a rename, such as its inode. Empty if the folder cannot be read.
 fn folder_identity(root: &Path) -> String {
     let Ok(metadata) = root.metadata() else { return String::new() };
-    files::identity(&metadata).unwrap_or_else(|| Stamp::from_metadata(&metadata).inode.to_string())
+    files::identity(root).unwrap_or_else(|| Stamp::from_metadata(&metadata).inode.to_string())
 }
 
 /// Reads a journal's file of roots. `None` if it is missing or invalid.
