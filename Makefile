@@ -58,9 +58,8 @@ clean:
 	rm -rf dist fuzz/target tests/interop/node_modules
 
 # Runs on each real server that is named: SMOKE_OLLAMA with SMOKE_MODEL, or SMOKE_URL.
-# docs/workers.md says how to start them.
 smoke:
-	$(if $(SMOKE_OLLAMA)$(SMOKE_URL),,$(error Set SMOKE_OLLAMA or SMOKE_URL; see docs/workers.md))
+	$(if $(SMOKE_OLLAMA)$(SMOKE_URL),,$(error Set SMOKE_OLLAMA or SMOKE_URL; see docs/contributing.md))
 	cargo test --locked --test product -- --ignored --nocapture \
 		$(if $(SMOKE_OLLAMA),workers::smoke_ollama) $(if $(SMOKE_URL),workers::smoke_worker)
 
