@@ -72,3 +72,17 @@ fn the_plugin_registers_what_setup_does() {
         assert_eq!(own, serde_json::from_str::<Value>(&file(plugins)).unwrap());
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_readme_shows_what_the_demo_prints() {
+    let sandbox = Sandbox::without_git("");
+    let output =
+        sandbox.command(format!("{}/demo/run", env!("CARGO_MANIFEST_DIR"))).arg(program()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let dates_and_commits = Regex::new(r"\d{4}-\d\d-\d\d|\b[0-9a-f]{10}\b").unwrap();
+    let printed = dates_and_commits.replace_all(str::from_utf8(&output.stdout).unwrap(), "…");
+    let shown = captures(r"(?s)```text\n(.*?)```", &dates_and_commits.replace_all(&file("README.md"), "…"));
+    assert_eq!(shown, [printed.into_owned()].into());
+    assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 0);
+}
