@@ -1,10 +1,11 @@
 //! Parses a note's syntax: YAML, CommonMark and Obsidian's additions.
 //!
-//! `frontmatter.rs` finds the properties and parses them with `yaml.rs`. `outline.rs` parses the body into an
-//! `Outline`, which the other files use to find links, tags, headings and embeds outside code and comments. Read
-//! `outline.rs` first.
+//! `frontmatter.rs` finds the properties and parses them with `yaml.rs`. `outline.rs` turns the events of
+//! `commonmark.rs` into an `Outline`, which the other files use to find links, tags, headings and embeds outside code and
+//! comments. Read `outline.rs` first.
 
 mod comments_and_math;
+mod commonmark;
 pub mod dates;
 pub mod embeds;
 pub mod frontmatter;

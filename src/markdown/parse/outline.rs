@@ -1,11 +1,11 @@
 //! Parses a note's body as CommonMark into an [`Outline`]: its headings, blocks, code and links, with their offsets.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, LinkType, Tag, TagEnd};
 
 use super::comments_and_math::{self, Span, SpanKind};
+use super::commonmark::{self, PIECE_BYTES};
 use super::frontmatter::Frontmatter;
 use crate::text::lines;
 
@@ -126,8 +126,6 @@ impl Outline {
     /// Runs the CommonMark parser once over `masked` from `body_start` on. `masked` is the note `text` with the
     /// comments and math in `spans` masked.
     fn parse_masked(text: &str, masked: &str, body_start: usize, spans: &[Span]) -> Self {
-        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        let mut events = Parser::new_ext(&masked[body_start..], options).into_offset_iter();
         let mut builder = OutlineBuilder {
             text,
             spans,
@@ -138,29 +136,15 @@ impl Outline {
             in_row: false,
             kind: None,
         };
-        let mut reference_ids = Vec::new();
-        for (event, range) in events.by_ref() {
-            if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = &event
-                && !id.is_empty()
-            {
-                reference_ids.push(id.clone());
-            }
-            builder.handle_event(event, body_start + range.start..body_start + range.end);
-        }
+        let definitions = commonmark::parse(masked, body_start, PIECE_BYTES, |event, range| {
+            builder.handle_event(event, range)
+        });
         builder.finish_block();
         let mut outline = builder.outline;
-
-        // Reference definitions produce no events, so they are collected afterwards.
-        let definitions = events.reference_definitions();
-        let used_starts: HashSet<_> =
-            reference_ids.iter().filter_map(|id| Some(definitions.get(id)?.span.start)).collect();
-        for (_, definition) in definitions.iter() {
-            let list = if used_starts.contains(&definition.span.start) {
-                &mut outline.definitions
-            } else {
-                &mut outline.unused_definitions
-            };
-            list.push(body_start + definition.span.start..body_start + definition.span.end);
+        for definition in definitions {
+            let list =
+                if definition.is_used { &mut outline.definitions } else { &mut outline.unused_definitions };
+            list.push(definition.range);
         }
         outline.add_spans(spans);
         outline.nest_headings(text.len());
