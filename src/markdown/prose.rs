@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::parse::fence::Fence;
 use super::visible_lines;
 use crate::text::lines;
 
@@ -30,8 +31,10 @@ struct CutPoint {
     offset: usize,
     /// The length of the excerpt that ends here, in characters.
     length: usize,
-    /// The text appended to the excerpt: `…` after a cut inside a line, a fence that closes open code, or both.
+    /// The text appended to the excerpt: `…` after a cut inside a line, else nothing.
     suffix: &'static str,
+    /// The fence of the code block that is open here, which the excerpt must close.
+    open_fence: Option<Fence>,
 }
 
 /// The kind of block that a line starts.
@@ -89,10 +92,11 @@ impl Prose {
 
     /// The longest excerpt from the start that has at most `budget` characters. Empty if not even one sentence fits.
     pub fn leading_excerpt(&self, budget: usize) -> String {
-        match self.cut_points.iter().rfind(|cut| cut.length <= budget) {
-            Some(cut) => format!("{}{}", &self.text[..cut.offset], cut.suffix),
-            None => String::new(),
-        }
+        let Some(cut) = self.cut_points.iter().rfind(|cut| cut.length <= budget) else {
+            return String::new();
+        };
+        let closing_fence = cut.open_fence.map(closing_line).unwrap_or_default();
+        [&self.text[..cut.offset], cut.suffix, &closing_fence].concat()
     }
 
     /// The longest tail of the text that starts at a cut point and fits in `budget` characters. It may be empty.
@@ -123,7 +127,7 @@ fn visible_blocks(source: &str, max_bytes: usize) -> (String, Vec<ProseBlock>) {
     let mut text = String::new();
     let mut blocks = Vec::<ProseBlock>::new();
     let mut open_block: Option<OpenBlock> = None;
-    let mut is_in_code = false;
+    let mut open_fence = None;
     for line in lines::of(source).map(|line| line.text) {
         let Some(line) = visible_lines(&line[..line.floor_char_boundary(max_bytes)]).pop() else {
             open_block = None;
@@ -141,10 +145,8 @@ fn visible_blocks(source: &str, max_bytes: usize) -> (String, Vec<ProseBlock>) {
         let content = line.trim_start_matches(['>', ' ', '\t']);
         let is_quoted = line.trim_start().starts_with('>');
         let open_kind = open_block.map(|open| open.kind);
-        let kind = if is_in_code { ProseBlockKind::Row } else { classify_line(content, open_kind) };
-        if is_fence(content) {
-            is_in_code = !is_in_code;
-        }
+        let kind = if open_fence.is_some() { ProseBlockKind::Row } else { classify_line(content, open_kind) };
+        open_fence = Fence::open_after(open_fence, content);
         // Plain text continues the open block, unless it starts with a `**Label:**` or begins a quote.
         let continues_open_block = kind == ProseBlockKind::Paragraph
             && super::split_bold_label(content).is_none()
@@ -175,20 +177,13 @@ fn classify_line(line: &str, open_kind: Option<ProseBlockKind>) -> ProseBlockKin
         number.is_some_and(|number| number == 1 || open_kind != Some(ProseBlockKind::Paragraph));
     if line.starts_with('|') {
         ProseBlockKind::Row
-    } else if is_fence(line) || is_heading {
+    } else if Fence::parse(line).is_some() || is_heading {
         ProseBlockKind::Opening
     } else if ["-", "*", "+"].contains(&first_word) || is_numbered_item {
         ProseBlockKind::Item
     } else {
         ProseBlockKind::Paragraph
     }
-}
-
-/// Whether `line` opens or closes a fenced code block.
-fn is_fence(line: &str) -> bool {
-    let line = line.trim_start();
-    line.starts_with("~~~")
-        || line.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
 }
 
 /// The offset in `block` after each of its sentences except the last.
@@ -234,30 +229,27 @@ fn cut_points_at(text: &str, offsets: Vec<usize>) -> Vec<CutPoint> {
         }
         start = offset;
         length += stretch_chars;
-        cut_points.push(CutPoint { offset, length, suffix: "" });
+        cut_points.push(CutPoint { offset, length, suffix: "", open_fence: None });
     }
     cut_points
 }
 
 /// Adds a closing fence to each cut point inside a code block. An open fence would swallow the rest of a reply.
 fn close_fences(text: &str, cut_points: &mut [CutPoint]) {
-    let mut fences = lines::of(text).filter(|line| is_fence(line.text)).peekable();
+    let mut text_lines = lines::of(text).peekable();
     let mut open_fence = None;
     for cut in cut_points {
-        while let Some(fence) = fences.next_if(|fence| fence.start < cut.offset) {
-            open_fence = if open_fence.is_some() { None } else { Some(fence.text.trim_start()) };
+        while let Some(line) = text_lines.next_if(|line| line.start < cut.offset) {
+            open_fence = Fence::open_after(open_fence, line.text);
         }
-        let Some(fence) = open_fence else { continue };
-        let has_ellipsis = !cut.suffix.is_empty();
-        cut.suffix = if fence.starts_with('~') {
-            if has_ellipsis { "…\n~~~" } else { "\n~~~" }
-        } else if has_ellipsis {
-            "…\n```"
-        } else {
-            "\n```"
-        };
-        cut.length += "\n```".len();
+        cut.open_fence = open_fence;
+        cut.length += open_fence.map_or(0, |fence| closing_line(fence).len());
     }
+}
+
+/// The line that closes the block which `fence` opened, with the line break before it.
+fn closing_line(fence: Fence) -> String {
+    format!("\n{fence}")
 }
 
 /// Whether the unindented `line` continues the text of the list item above it, which CommonMark calls a lazy
@@ -288,6 +280,7 @@ fn fallback_cut_points(stretch: &str) -> Vec<CutPoint> {
                         offset: line.start + at,
                         length: length + index + 1,
                         suffix: "…",
+                        open_fence: None,
                     });
                     chars_since_cut = 0;
                 }
@@ -298,6 +291,7 @@ fn fallback_cut_points(stretch: &str) -> Vec<CutPoint> {
                 offset: line.start + line.text.len(),
                 length: length + line_chars,
                 suffix: "",
+                open_fence: None,
             });
         }
         length += line_chars + 1;
@@ -325,6 +319,15 @@ mod tests {
             .collect();
         assert_eq!(last_words, ["B`.", "more", "二。", "二。三", "```", "```", "|"]);
         assert!(excerpts(source)[4].ends_with("ls \\\n -l\n```"));
+    }
+
+    #[test]
+    fn an_excerpt_closes_a_block_with_the_fence_that_opened_it() {
+        let source = "````md\n```sh\nls\n```\n~~~\n````\nDone.\n";
+        let found = excerpts(source);
+        assert_eq!(found[1], "````md\n```sh\nls\n````");
+        assert_eq!(found[3], "````md\n```sh\nls\n```\n~~~\n````");
+        assert_eq!(found.last().unwrap(), source.trim_end());
     }
 
     #[test]

@@ -20,6 +20,7 @@ pub use self::lesson::{Lesson, LessonForm, content_hash_of};
 use self::status::LessonStatus;
 use self::vocabulary::Name;
 use super::edit::insertion::closing_comments;
+use super::parse::fence::Fence;
 use super::parse::outline::Outline;
 use super::parse::status_words::Retirement;
 use super::parse::tags;
@@ -46,10 +47,10 @@ pub fn fields_with_roles(body: &str) -> Vec<(&str, FieldRole)> {
     let mut start = 0;
     let mut role = FieldRole::Background;
     let mut advice_level = None;
-    let mut is_in_code = false;
+    let mut open_fence = None;
     for line in lines::of(body) {
-        is_in_code ^= line.text.trim_start().starts_with("```");
-        let name = if is_in_code { None } else { part_name(line.text) };
+        open_fence = Fence::open_after(open_fence, line.text);
+        let name = if open_fence.is_some() { None } else { part_name(line.text) };
         if name.is_none() && split_bold_label(line.text).is_none() {
             continue;
         }

@@ -1,6 +1,7 @@
 //! Finds the line that each line of a note is nested under: its YAML key, list item, opening fence, table header or
 //! heading.
 
+use crate::markdown::parse::fence::Fence;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines::{self, Line};
 
@@ -16,16 +17,16 @@ pub struct LineContext {
 /// The context of each line of the note `text`. Headings have no parent, and neither do blank lines outside code and
 /// frontmatter.
 pub fn line_contexts(text: &str) -> Vec<LineContext> {
-    let note_lines: Vec<_> = lines::of(text).collect();
-    let mut contexts = vec![LineContext::default(); note_lines.len()];
+    let mut contexts = vec![LineContext::default(); lines::of(text).count()];
     let bom_length = text.len() - text.trim_start_matches('\u{feff}').len();
     let frontmatter = Frontmatter::parse(&text[bom_length..]);
     let mut first_body_line = 0;
     if frontmatter.exists() {
-        first_body_line = note_lines.partition_point(|line| line.start < bom_length + frontmatter.body_start);
-        nest_frontmatter(&note_lines[..first_body_line], &mut contexts);
+        let frontmatter_lines: Vec<_> = lines::of(&text[..bom_length + frontmatter.body_start]).collect();
+        first_body_line = frontmatter_lines.len();
+        nest_frontmatter(&frontmatter_lines, &mut contexts);
     }
-    nest_body(&note_lines, first_body_line, &mut contexts);
+    nest_body(text, first_body_line, &mut contexts);
     contexts
 }
 
@@ -42,21 +43,20 @@ fn nest_frontmatter(frontmatter_lines: &[Line], contexts: &mut [LineContext]) {
     }
 }
 
-/// Fills in `contexts` for `note_lines` from `first_body_line` on. A line's parent is the opener of its code block,
+/// Fills in `contexts` for the lines of `text` from `first_body_line` on. A line's parent is the opener of its code block,
 /// table or quote, else the nearest less indented line, else its heading.
-fn nest_body(note_lines: &[Line], first_body_line: usize, contexts: &mut [LineContext]) {
+fn nest_body(text: &str, first_body_line: usize, contexts: &mut [LineContext]) {
     let mut heading = None;
     let mut ancestors = IndentStack::default();
-    // This is the index of the line that opened the current code block, table or quote.
-    let mut open_block: Option<usize> = None;
-    for (index, line) in note_lines.iter().enumerate().skip(first_body_line) {
+    // This is the index and the content of the line that opened the current code block, table or quote.
+    let mut open_block: Option<(usize, &str)> = None;
+    for (index, line) in lines::of(text).enumerate().skip(first_body_line) {
         let content = line.text.trim();
-        if let Some(start) = open_block
-            && let opener = note_lines[start].text.trim()
+        if let Some((start, opener)) = open_block
             && continues_block(opener, content)
         {
             contexts[index].parent = Some(start);
-            if closes_fence(opener, content) {
+            if Fence::parse(opener).is_some_and(|fence| fence.is_closed_by(content)) {
                 contexts[start].partner = Some(index);
                 open_block = None;
             } else if opener.starts_with('|') && index == start + 1 {
@@ -64,8 +64,8 @@ fn nest_body(note_lines: &[Line], first_body_line: usize, contexts: &mut [LineCo
             }
             continue;
         }
-        let opens_block = fence_of(content).is_some() || content.starts_with(['|', '>']);
-        open_block = if opens_block { Some(index) } else { None };
+        let opens_block = Fence::parse(content).is_some() || content.starts_with(['|', '>']);
+        open_block = if opens_block { Some((index, content)) } else { None };
         let is_heading = line.text.starts_with('#') && line.text.trim_start_matches('#').starts_with(' ');
         if is_heading {
             heading = Some(index);
@@ -76,23 +76,9 @@ fn nest_body(note_lines: &[Line], first_body_line: usize, contexts: &mut [LineCo
     }
 }
 
-/// Whether the trimmed `line` closes the code block that `opener` started: it is a bare fence of the same character,
-/// and at least as long.
-fn closes_fence(opener: &str, line: &str) -> bool {
-    fence_of(opener).is_some_and(|fence| fence_of(line) == Some(line) && line.starts_with(fence))
-}
-
 /// Whether `line` belongs to the code block, table or quote that the line `opener` started.
 fn continues_block(opener: &str, line: &str) -> bool {
-    fence_of(opener).is_some() || (!line.is_empty() && line.chars().next() == opener.chars().next())
-}
-
-/// The run of backticks or tildes that makes `line` a fence.
-fn fence_of(line: &str) -> Option<&str> {
-    let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
-    let rest = line.trim_start_matches(mark);
-    let fence = &line[..line.len() - rest.len()];
-    if fence.len() >= 3 && !rest.contains(mark) { Some(fence) } else { None }
+    Fence::parse(opener).is_some() || (!line.is_empty() && line.chars().next() == opener.chars().next())
 }
 
 fn indent_of(line: &str) -> usize {

@@ -8,6 +8,7 @@ mod comments_and_math;
 mod commonmark;
 pub mod dates;
 pub mod embeds;
+pub mod fence;
 pub mod frontmatter;
 pub mod headings;
 pub mod inline_fields;
