@@ -71,12 +71,11 @@ pub fn diff<T: Eq + std::hash::Hash + Ord>(
     old: &[T],
     new: &[T],
 ) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {
-    let steps = similar::capture_diff_slices_deadline(
-        Algorithm::Patience,
-        old,
-        new,
-        Some(Instant::now() + DIFF_TIMEOUT),
-    );
+    // Patience gives the hunks that a person expects, but needs a table of all items. Myers needs none.
+    let is_too_long = old.len() + new.len() > MAX_DIFFED_LINES;
+    let algorithm = if is_too_long { Algorithm::RawMyers } else { Algorithm::Patience };
+    let steps =
+        similar::capture_diff_slices_deadline(algorithm, old, new, Some(Instant::now() + DIFF_TIMEOUT));
     // The library's empty ranges can lie anywhere, so positions are recomputed from the lengths.
     let mut old_start = 0;
     let mut new_start = 0;

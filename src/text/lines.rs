@@ -89,6 +89,30 @@ impl<'a> LineCounter<'a> {
     }
 }
 
+/// A text whose lines can be looked up by their 0-based indexes.
+pub struct IndexedLines<'a> {
+    text: &'a str,
+    /// The offset of each line, and then the length of the text.
+    starts: Vec<usize>,
+}
+
+impl<'a> IndexedLines<'a> {
+    /// Finds the lines of `text`.
+    pub fn new(text: &'a str) -> Self {
+        Self { text, starts: of(text).map(|line| line.start).chain([text.len()]).collect() }
+    }
+
+    /// The number of lines.
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The text of the lines with these `indexes`, with their endings.
+    pub fn text_of(&self, indexes: Range<usize>) -> &'a str {
+        &self.text[self.starts[indexes.start]..self.starts[indexes.end]]
+    }
+}
+
 /// The prevailing line ending of `text`. LF wins a tie, and a lone CR is chosen only if the text has no other ending.
 pub fn dominant_ending(text: &str) -> &'static str {
     let mut lf = 0;
@@ -135,7 +159,10 @@ pub fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
     let suffix_length = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
     let suffix = &new_rest[new_rest.len() - suffix_length..];
     // The suffix may begin in the middle of a line, so only the part after its first line break counts.
-    let trailing_bytes = memchr::memchr2(b'\n', b'\r', suffix).map_or(0, |ending| suffix_length - ending - 1);
+    let trailing_bytes = match memchr::memchr2(b'\n', b'\r', suffix) {
+        Some(ending) => new.len() - starting_at(new, new.len() - suffix_length + ending).end,
+        None => 0,
+    };
     (start..old.len() - trailing_bytes, start..new.len() - trailing_bytes)
 }
 

@@ -105,3 +105,20 @@ fn a_change_to_a_note_that_was_read_needs_little_memory_for_each_line() {
     let growth = peak_kilobytes(1_300_000).saturating_sub(peak_kilobytes(300_000));
     assert!(growth < 20_000, "a million more lines took {growth} kB more");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_edit_by_heading_and_its_undo_need_little_memory_for_each_line() {
+    let peak_kilobytes = |item_count: usize| {
+        let items: String = (0..item_count).map(|number| format!("- {number:x}\n")).collect();
+        let sandbox = Sandbox::new(&format!("//- log.md\n# Top\nfirst\n# Items\n{items}"));
+        let mut client = sandbox.serve();
+        client.ok("vault_write", json!({ "path": "log", "heading": "Top", "content": "second\n" }));
+        sandbox.put("log.md", format!("# Top\nfirst\nsecond\n# Items\n{items}- later\n"));
+        client.ok("vault_write", json!({ "path": "log", "operation": "restore" }));
+        assert!(sandbox.text("log.md") == format!("# Top\nfirst\n# Items\n{items}- later\n"));
+        client.kilobytes("VmHWM:").unwrap()
+    };
+    let growth = peak_kilobytes(450_000).saturating_sub(peak_kilobytes(150_000));
+    assert!(growth < 35_000, "300,000 more lines took {growth} kB more");
+}

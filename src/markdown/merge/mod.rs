@@ -3,10 +3,11 @@
 //! [`merge`] splits the base and both sides into units, diffs each side against the base, and applies both sets of
 //! hunks. A lesson is one unit, because line by line the labels that lessons share would let one be spliced into
 //! another. `checks.rs` then rejects a result that changed the meaning, using the nesting from `line_context.rs`.
-//! `undo.rs` reverts a single change. Read this file first.
+//! `undo.rs` reverts a single change, whose lines `line_fates.rs` finds again. Read this file first.
 
 mod checks;
 mod line_context;
+mod line_fates;
 pub mod undo;
 
 use std::collections::HashSet;

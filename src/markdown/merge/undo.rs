@@ -3,6 +3,7 @@
 //! This is the line-level step for a single text, and knows nothing of files or history. `vault/revert` decides which
 //! changes to revert across the vault, and applies a [`ReversePatch`] for each edited note.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -11,7 +12,9 @@ use similar::DiffTag;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::line_context;
-use crate::text::{diff, lines};
+use super::line_fates::{LineFate, LineFates};
+use crate::text::lines::{self, IndexedLines, LineCounter};
+use crate::text::{changed_regions, diff};
 
 /// The most characters of each text that an [`Overlap`] shows.
 const MAX_EXCERPT_CHARS: usize = 800;
@@ -73,17 +76,6 @@ enum HunkState {
     Overlapped(Range<usize>),
 }
 
-/// What has become of one line of the changed text in the current text.
-#[derive(Clone)]
-struct LineFate {
-    /// Whether the line still exists unchanged.
-    is_kept: bool,
-    /// The line's index in the current text if it is kept, else the lines that replaced it.
-    current: Range<usize>,
-    /// The index in the current text at which lines that directly followed this one belong.
-    insert_after: usize,
-}
-
 /// A restored piece of old text.
 struct Insertion<'a> {
     /// The index of the current line that the text goes before.
@@ -102,20 +94,31 @@ struct UndoPlan<'a> {
 }
 
 impl UndoPlan<'_> {
-    /// Builds the reverted text from `current_lines`. `capacity` is the number of bytes to allocate.
-    fn render(self, current_lines: &[&str], capacity: usize) -> String {
+    /// Builds the reverted text from the `current` one.
+    fn render(self, current: &str) -> String {
         let mut insertions = self.insertions.into_iter().peekable();
-        let mut text = String::with_capacity(capacity);
-        for (index, line) in current_lines.iter().enumerate() {
+        let mut text = String::with_capacity(current.len());
+        for (index, line) in lines::of(current).enumerate() {
             while let Some(insertion) = insertions.next_if(|insertion| insertion.before_line <= index) {
                 text += insertion.text;
             }
             if !self.is_dropped[index] {
-                text += line;
+                text += &current[line.start..line.end];
             }
         }
         text.extend(insertions.map(|insertion| insertion.text));
         text
+    }
+}
+
+impl UndoHunk {
+    /// The hunk in which `written` replaced `old`. `first_line` is the index of the first written line.
+    fn new(first_line: usize, old: &str, written: &str) -> Self {
+        Self {
+            written: first_line..first_line + lines::of(written).count(),
+            old: old.to_owned(),
+            excerpt: excerpt_of(written),
+        }
     }
 }
 
@@ -125,23 +128,31 @@ impl ReversePatch {
         let ending = lines::dominant_ending(new);
         let old_ended = with_final_ending(old, ending);
         let new_ended = with_final_ending(new, ending);
-        // Most changes leave most of a note as it was, so the common leading lines are not diffed.
-        let common_bytes = old_ended.bytes().zip(new_ended.bytes()).take_while(|(a, b)| a == b).count();
-        let last_common_break = new_ended.as_bytes()[..common_bytes].iter().rposition(|byte| *byte == b'\n');
-        let diff_start = last_common_break.map_or(0, |at| at + 1);
-        let skipped_lines = lines::of(&new_ended[..diff_start]).count();
-        let old_lines = split_lines(&old_ended[diff_start..]);
-        let new_lines = split_lines(&new_ended[diff_start..]);
         let mut hunks = Vec::new();
-        for (tag, replaced, written) in diff(&old_lines, &new_lines) {
-            if tag != DiffTag::Equal {
-                let excerpt = excerpt_of(&new_lines[written.clone()]);
-                let written = skipped_lines + written.start..skipped_lines + written.end;
-                hunks.push(UndoHunk { written, old: old_lines[replaced].concat(), excerpt });
+        let mut line_counter = LineCounter::new(&new_ended);
+        for region in changed_regions(&old_ended, &new_ended) {
+            let first_line = line_counter.line_at(region.new.start) - 1;
+            let old_part = &old_ended[region.old];
+            let new_part = &new_ended[region.new];
+            if region.is_too_long {
+                hunks.push(UndoHunk::new(first_line, old_part, new_part));
+                continue;
+            }
+            let old_lines = split_lines(old_part);
+            let new_lines = split_lines(new_part);
+            for (tag, replaced, written) in diff(&old_lines, &new_lines) {
+                if tag != DiffTag::Equal {
+                    let start = first_line + written.start;
+                    hunks.push(UndoHunk::new(
+                        start,
+                        &old_lines[replaced].concat(),
+                        &new_lines[written].concat(),
+                    ));
+                }
             }
         }
         Self {
-            lines: line_hashes(&new_ended),
+            lines: lines::hashes(&new_ended).collect(),
             hunks,
             was_ended: lines::ends_at_line_start(old),
             is_ended: lines::ends_at_line_start(new),
@@ -153,37 +164,42 @@ impl ReversePatch {
     /// skipped.
     pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
         let current_ended = with_final_ending(current, lines::dominant_ending(current));
-        let current_lines = split_lines(&current_ended);
-        let current_hashes = line_hashes(&current_ended);
-        let fates = self.line_fates(&current_hashes);
-        let kept_lines: HashSet<_> =
-            fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.current.start).collect();
+        let current_hashes: Vec<_> = lines::hashes(&current_ended).collect();
+        let fates =
+            LineFates::new(&self.lines, &current_hashes, self.hunks.iter().map(|hunk| hunk.written.clone()));
+        let mut is_later = vec![true; current_hashes.len()];
+        for fate in fates.of_lines(0..self.lines.len()).filter(|fate| fate.is_kept) {
+            is_later[fate.current.start] = false;
+        }
         let later_hashes: HashSet<_> = (0..current_hashes.len())
-            .filter(|line| !kept_lines.contains(line))
+            .filter(|line| is_later[*line])
             .map(|line| current_hashes[line])
             .collect();
+        let kept_later_changes = current_hashes != self.lines;
+        let is_end_untouched =
+            lines::ends_at_line_start(current) == self.is_ended && current_hashes.last() == self.lines.last();
+        // Each of these tables has an entry for every line, so no more of them are held than is needed.
+        drop(current_hashes);
+        let current_lines = IndexedLines::new(&current_ended);
         let mut plan = self.plan_undo(&fates, &current_lines, &later_hashes)?;
 
-        let kept_later_changes = current_hashes != self.lines;
         let mut kept_parents = Vec::new();
-        if kept_later_changes {
-            // Each hunk to revert has an insertion, even if its old text is empty. So none is left to revert here.
-            if plan.insertions.is_empty() {
-                return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents });
-            }
+        // Each hunk to revert has an insertion, even if its old text is empty. So none is left to revert here.
+        if kept_later_changes && plan.insertions.is_empty() {
+            return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents });
+        }
+        if is_later.contains(&true) && plan.is_pure_addition.contains(&true) {
             // An added heading or item stays if later lines are nested under it.
-            for parent in parents_of_later_lines(&current_ended, &kept_lines) {
+            for parent in parents_of_later_lines(&current_ended, &is_later) {
                 if plan.is_pure_addition[parent] {
                     plan.is_dropped[parent] = false;
-                    kept_parents.push(current_lines[parent].trim().to_owned());
+                    kept_parents.push(current_lines.text_of(parent..parent + 1).trim().to_owned());
                 }
             }
         }
-        let mut text = plan.render(&current_lines, current.len());
+        let mut text = plan.render(&current_ended);
 
         // The final line break is reverted too, unless someone has changed the end of the text since.
-        let is_end_untouched =
-            lines::ends_at_line_start(current) == self.is_ended && current_hashes.last() == self.lines.last();
         let needs_final_ending =
             if is_end_untouched { self.was_ended } else { lines::ends_at_line_start(current) };
         if !needs_final_ending && let Some(last) = lines::of(&text).last() {
@@ -196,13 +212,13 @@ impl ReversePatch {
     /// Fails at the first hunk that conflicts. `later_hashes` are the hashes of the lines written since the change.
     fn plan_undo(
         &self,
-        fates: &[LineFate],
-        current_lines: &[&str],
+        fates: &LineFates,
+        current_lines: &IndexedLines,
         later_hashes: &HashSet<u64>,
     ) -> Result<UndoPlan<'_>, Overlap> {
         let mut plan = UndoPlan {
-            is_dropped: vec![false; current_lines.len()],
-            is_pure_addition: vec![false; current_lines.len()],
+            is_dropped: vec![false; current_lines.count()],
+            is_pure_addition: vec![false; current_lines.count()],
             insertions: Vec::new(),
         };
         for hunk in &self.hunks {
@@ -212,152 +228,115 @@ impl ReversePatch {
                 HunkState::Overlapped(conflict) => {
                     return Err(Overlap {
                         line: conflict.start + 1,
-                        before: excerpt_of(&[&hunk.old]),
+                        before: excerpt_of(&hunk.old),
                         written: hunk.excerpt.clone(),
-                        now: excerpt_of(&current_lines[conflict]),
+                        now: excerpt_of(current_lines.text_of(conflict)),
                     });
                 }
             }
-            let hunk_fates = &fates[hunk.written.clone()];
-            for fate in hunk_fates.iter().filter(|fate| fate.is_kept) {
+            let kept = || fates.of_lines(hunk.written.clone()).filter(|fate| fate.is_kept);
+            let is_pure_addition = hunk.old.trim().is_empty();
+            for fate in kept() {
                 plan.is_dropped[fate.current.start] = true;
-                plan.is_pure_addition[fate.current.start] = hunk.old.trim().is_empty();
+                plan.is_pure_addition[fate.current.start] = is_pure_addition;
             }
             // The old text goes where the hunk's first surviving line is, or else after the line above the hunk.
-            let before_line = match hunk_fates.iter().find(|fate| fate.is_kept) {
+            let before_line = match kept().next() {
                 Some(first_kept) => first_kept.current.start,
-                None => fates[..hunk.written.start].last().map_or(0, |above| above.insert_after),
+                None => fates.above(hunk.written.start).map_or(0, |above| above.insert_after),
             };
             plan.insertions.push(Insertion { before_line, text: &hunk.old });
         }
         Ok(plan)
     }
 
-    /// Decides whether `hunk` is intact, reverted already or in conflict in the `current` lines. `fates` has an entry
-    /// for each line of the changed text, and `later_hashes` are the hashes of the lines written since.
+    /// Decides whether `hunk` is intact, reverted already or in conflict in the `current` lines. `later_hashes` are the
+    /// hashes of the lines written since the change.
     fn state_of(
         &self,
         hunk: &UndoHunk,
-        fates: &[LineFate],
-        current: &[&str],
+        fates: &LineFates,
+        current: &IndexedLines,
         later_hashes: &HashSet<u64>,
     ) -> HunkState {
-        let hunk_fates = &fates[hunk.written.clone()];
-        let (Some(first), Some(last)) = (hunk_fates.first(), hunk_fates.last()) else {
-            return Self::state_of_removal(hunk, fates, current);
+        let hunk_fates = || fates.of_lines(hunk.written.clone());
+        let (Some(first), Some(last)) = (hunk_fates().next(), hunk_fates().next_back()) else {
+            return self.state_of_removal(hunk, fates, current);
         };
         let location = first.current.start..last.current.end.max(first.current.start);
         // Blank lines are ignored: they are all alike, so the diff may have matched the wrong ones.
         let blank_hash = xxh3_64(b"");
         let non_blank =
-            hunk_fates.iter().zip(&self.lines[hunk.written.clone()]).filter(|(_, hash)| **hash != blank_hash);
-        let (kept, lost): (Vec<_>, Vec<_>) = non_blank.partition(|(fate, _)| fate.is_kept);
-        if lost.is_empty() {
+            || hunk_fates().zip(&self.lines[hunk.written.clone()]).filter(|(_, hash)| **hash != blank_hash);
+        let lost = || non_blank().filter(|(fate, _)| !fate.is_kept);
+        if lost().next().is_none() {
             return HunkState::Intact;
         }
         // A lost line that reappears among the later lines was moved, which counts as a conflict.
-        let has_moved_line = lost.iter().any(|(_, hash)| later_hashes.contains(*hash));
+        let has_moved_line = lost().any(|(_, hash)| later_hashes.contains(hash));
         if has_moved_line {
             return HunkState::Overlapped(location);
         }
-        if kept.is_empty() && is_restored(&hunk.old, &current[location.clone()]) {
+        let has_kept_line = non_blank().any(|(fate, _)| fate.is_kept);
+        if !has_kept_line && is_restored(&hunk.old, current.text_of(location.clone())) {
             return HunkState::AlreadyReverted;
         }
         // Added lines that someone deleted, with nothing in their place, count as reverted.
         let is_pure_addition = hunk.old.trim().is_empty();
-        let is_deleted =
-            |fate: &LineFate| current[fate.current.clone()].iter().all(|line| line.trim().is_empty());
-        let was_added_then_deleted = is_pure_addition && lost.iter().all(|(fate, _)| is_deleted(fate));
+        let is_deleted = |fate: LineFate| current.text_of(fate.current).trim().is_empty();
+        let was_added_then_deleted = is_pure_addition && lost().all(|(fate, _)| is_deleted(fate));
         if !was_added_then_deleted {
             return HunkState::Overlapped(location);
         }
-        if kept.is_empty() { HunkState::AlreadyReverted } else { HunkState::Intact }
+        if has_kept_line { HunkState::Intact } else { HunkState::AlreadyReverted }
     }
 
     /// The state of a `hunk` that only removed lines. The hunk is already reverted if all those lines are back at their
     /// position in `current`. It is in conflict if only some are back, or if the whole note has been rewritten.
-    fn state_of_removal(hunk: &UndoHunk, fates: &[LineFate], current: &[&str]) -> HunkState {
+    fn state_of_removal(&self, hunk: &UndoHunk, fates: &LineFates, current: &IndexedLines) -> HunkState {
         // The gap lies between the removal's two neighbours, and includes any lines that replaced a neighbour.
-        let start = match fates[..hunk.written.start].last() {
+        let start = match fates.above(hunk.written.start) {
             Some(above) if above.is_kept => above.current.end,
             Some(above) => above.current.start,
             None => 0,
         };
-        let end = match fates.get(hunk.written.start) {
+        let end = match fates.of(hunk.written.start) {
             Some(below) if below.is_kept => below.current.start,
             Some(below) => below.current.end,
-            None => current.len(),
+            None => current.count(),
         };
         let gap = start..end.max(start);
-        if is_restored(&hunk.old, &current[gap.clone()]) {
+        let gap_text = current.text_of(gap.clone());
+        if is_restored(&hunk.old, gap_text) {
             return HunkState::AlreadyReverted;
         }
-        let gap_lines: HashSet<_> = current[gap.clone()].iter().map(|line| line.trim()).collect();
-        let is_partly_restored = lines::of(&hunk.old)
-            .any(|line| !line.text.trim().is_empty() && gap_lines.contains(line.text.trim()));
+        let gap_lines: HashSet<_> = non_blank_lines(gap_text).collect();
+        let is_partly_restored = non_blank_lines(&hunk.old).any(|line| gap_lines.contains(line));
         let is_rewritten =
-            fates.len() != current.len() && !fates.is_empty() && fates.iter().all(|fate| !fate.is_kept);
+            self.lines.len() != current.count() && !self.lines.is_empty() && !fates.keeps_any();
         if is_partly_restored || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Intact }
-    }
-
-    /// Corrects the `fates` of the lines that `hunk` wrote, since the diff may match some of them to equal lines
-    /// elsewhere. If all of them occur as one run in `current_hashes`, around a line that the diff matched, that run is
-    /// used.
-    fn prefer_contiguous_match(&self, hunk: &UndoHunk, fates: &mut [LineFate], current_hashes: &[u64]) {
-        let written_hashes = &self.lines[hunk.written.clone()];
-        let hunk_fates = &mut fates[hunk.written.clone()];
-        // Each matched line implies where the whole hunk would start.
-        let kept = hunk_fates.iter().enumerate().filter(|(_, fate)| fate.is_kept);
-        let mut starts: Vec<_> =
-            kept.filter_map(|(offset, fate)| fate.current.start.checked_sub(offset)).collect();
-        starts.dedup();
-        let Some(start) =
-            starts.into_iter().find(|start| current_hashes[*start..].starts_with(written_hashes))
-        else {
-            return;
-        };
-        for (line, fate) in (start..).zip(hunk_fates) {
-            *fate = LineFate { is_kept: true, current: line..line + 1, insert_after: line + 1 };
-        }
-    }
-
-    /// Diffs the text as the change left it against the current text, given as `current_hashes`, and returns what has
-    /// become of each of its lines.
-    fn line_fates(&self, current_hashes: &[u64]) -> Vec<LineFate> {
-        let mut fates = Vec::with_capacity(self.lines.len());
-        for (tag, old_range, new_range) in diff(&self.lines, current_hashes) {
-            let is_kept = tag == DiffTag::Equal;
-            for offset in 0..old_range.len() {
-                let line = new_range.start + offset;
-                let current = if is_kept { line..line + 1 } else { new_range.clone() };
-                fates.push(LineFate { is_kept, current, insert_after: (line + 1).min(new_range.end) });
-            }
-        }
-        for hunk in &self.hunks {
-            self.prefer_contiguous_match(hunk, &mut fates, current_hashes);
-        }
-        fates
     }
 }
 
 /// Whether `current` contains all lines of `old` consecutively, ignoring blank lines and indentation. False if `old` is
 /// blank.
-fn is_restored(old: &str, current: &[&str]) -> bool {
-    let old_lines: Vec<_> =
-        lines::of(old).map(|line| line.text.trim()).filter(|line| !line.is_empty()).collect();
-    let current_lines: Vec<_> =
-        current.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+fn is_restored(old: &str, current: &str) -> bool {
     // A substring search over the joined lines takes linear time.
-    let joined = |lines: &[&str]| format!("\n{}\n", lines.join("\n"));
-    !old_lines.is_empty() && joined(&current_lines).contains(&joined(&old_lines))
+    let joined = |text| non_blank_lines(text).fold("\n".to_owned(), |joined, line| joined + line + "\n");
+    !old.trim().is_empty() && joined(current).contains(&joined(old))
+}
+
+/// The lines of `text` that are not blank, trimmed.
+fn non_blank_lines(text: &str) -> impl Iterator<Item = &str> {
+    lines::of(text).map(|line| line.text.trim()).filter(|line| !line.is_empty())
 }
 
 /// The indexes of the lines of `current` that a later line is nested under, at any depth, with their closing fences and
-/// table delimiters. A later line is any line whose index is not in `kept_lines`.
-fn parents_of_later_lines(current: &str, kept_lines: &HashSet<usize>) -> BTreeSet<usize> {
+/// table delimiters. `is_later` tells for each line whether it was written since the change.
+fn parents_of_later_lines(current: &str, is_later: &[bool]) -> BTreeSet<usize> {
     let contexts = line_context::line_contexts(current);
     let mut parents = BTreeSet::new();
-    for later_line in (0..contexts.len()).filter(|line| !kept_lines.contains(line)) {
+    for later_line in (0..is_later.len()).filter(|line| is_later[*line]) {
         let mut line = later_line;
         while let Some(parent) = contexts[line].parent {
             // The ancestors of a known parent have been added already.
@@ -373,8 +352,8 @@ fn parents_of_later_lines(current: &str, kept_lines: &HashSet<usize>) -> BTreeSe
 }
 
 /// `text` with `ending` added if its last line has none, so that an append does not count as a change to that line.
-fn with_final_ending(text: &str, ending: &str) -> String {
-    if lines::ends_at_line_start(text) { text.to_owned() } else { format!("{text}{ending}") }
+fn with_final_ending<'a>(text: &'a str, ending: &str) -> Cow<'a, str> {
+    if lines::ends_at_line_start(text) { text.into() } else { format!("{text}{ending}").into() }
 }
 
 /// The lines of `text`, each with its ending.
@@ -382,14 +361,9 @@ fn split_lines(text: &str) -> Vec<&str> {
     lines::of(text).map(|line| &text[line.start..line.end]).collect()
 }
 
-/// The hash of each line of `text`, without its ending.
-fn line_hashes(text: &str) -> Vec<u64> {
-    lines::of(text).map(|line| xxh3_64(line.text.as_bytes())).collect()
-}
-
-/// `lines` joined and shortened for display in an [`Overlap`].
-fn excerpt_of(lines: &[&str]) -> String {
-    lines::shorten(lines.concat().trim_end(), MAX_EXCERPT_CHARS)
+/// `text` shortened for display in an [`Overlap`].
+fn excerpt_of(text: &str) -> String {
+    lines::shorten(text.trim_end(), MAX_EXCERPT_CHARS)
 }
 
 #[cfg(test)]
