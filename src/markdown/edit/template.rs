@@ -27,6 +27,8 @@ pub struct TemplateValues<'a> {
 /// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
 /// In the frontmatter the title is escaped for YAML, since a note's name can contain special characters.
 pub fn fill(template: &str, values: &TemplateValues) -> String {
+    let starts_plain_value = values.title.starts_with(char::is_alphanumeric);
+    let template = &if starts_plain_value { template.to_owned() } else { quote_values_after_title(template) };
     let body_start = Frontmatter::parse(template).body_start;
     let mut text = String::new();
     let mut copied_up_to = 0;
@@ -53,6 +55,24 @@ pub fn fill(template: &str, values: &TemplateValues) -> String {
         copied_up_to = end;
     }
     text + &template[copied_up_to..]
+}
+
+/// `template` with single quotes around each value in its frontmatter that starts with the title and goes on. At the
+/// start of an unquoted value, a title's `@`, `&` or `'` would be syntax.
+fn quote_values_after_title(template: &str) -> String {
+    let frontmatter = &template[..Frontmatter::parse(template).body_start];
+    let mut edits = Vec::new();
+    for line in lines::of(frontmatter) {
+        let Some((name, _)) = line.text.split_once("{{") else { continue };
+        let value = line.text[name.len()..].split(" #").next().unwrap_or_default().trim_end();
+        let Some((placeholder, rest)) = value[2..].split_once("}}") else { continue };
+        let starts_value = name.trim() == "-" || (name.ends_with(": ") && !name.contains(['"', '\'']));
+        if starts_value && placeholder.trim().eq_ignore_ascii_case("title") && !rest.is_empty() {
+            let start = line.start + name.len();
+            edits.push((start..start + value.len(), format!("'{}'", value.replace('\'', "''"))));
+        }
+    }
+    lines::splice_all(template, edits)
 }
 
 /// Expands a date or time `placeholder`, such as `date`, `time:HH`, `monday` or `date+1w:YYYY`. `None` for any other
@@ -137,13 +157,13 @@ mod tests {
             locale: &Locale::english(),
         };
         let text = fill(
-            "---\na: {{title}}\nb: 'x {{title}}'\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
+            "---\na: {{title}}\nb: 'x {{title}}'\nc: {{title}}'s {{time}} # d\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
             &values,
         );
         let frontmatter = Frontmatter::parse(&text);
         assert_eq!(
-            frontmatter.texts("a").chain(frontmatter.texts("b")).collect::<Vec<_>>(),
-            ["@Al's, 1", "x @Al's, 1"]
+            ["a", "b", "c"].iter().flat_map(|name| frontmatter.texts(name)).collect::<Vec<_>>(),
+            ["@Al's, 1", "x @Al's, 1", "@Al's, 1's 09:05"]
         );
         assert_eq!(
             &text[frontmatter.body_start..],
