@@ -64,14 +64,17 @@ impl<'a> Conversation<'a> {
 
     /// Asks the model about `material`, whose secrets are already masked. If the server rejects `max_tokens` or the
     /// JSON schema, the request is retried with `max_completion_tokens` or without the schema. The form that works,
-    /// called the dialect, is remembered for the route.
+    /// called the dialect, is remembered for the route, unless the failure may have been a passing one.
     fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
         let label = self.route.label();
         let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
+        let mut is_dialect_certain = true;
         loop {
             let failure = match self.send_request(dialect, instruction, material) {
                 Ok(answer) => {
-                    self.providers.dialects.lock().insert(label, dialect);
+                    if is_dialect_certain {
+                        self.providers.dialects.lock().insert(label, dialect);
+                    }
                     return Ok(answer);
                 }
                 Err(failure) => failure,
@@ -86,6 +89,8 @@ impl<'a> Conversation<'a> {
                 dialect.wants_max_completion_tokens = true;
             } else if may_be_about_schema && self.job.schema.is_some() && !dialect.refuses_schema {
                 dialect.refuses_schema = true;
+                // Some servers answer a schema with 500, but so does any server that has a moment of trouble.
+                is_dialect_certain = failure.status != Some(500);
             } else {
                 return Err(failure);
             }

@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -377,6 +377,24 @@ fn lessons_are_asked_for_by_schema_unless_the_server_refuses_one() {
     let seen = provider.seen();
     assert_eq!(seen[0].body["format"]["required"], json!(["lessons"]));
     assert_eq!(seen[1].body["response_format"]["json_schema"]["schema"], seen[0].body["format"]);
+}
+
+#[test]
+fn one_server_error_does_not_end_the_use_of_schemas() {
+    let lessons = json!({ "lessons": [{ "title": "Retry", "problem": "p", "confidence": 0.9 }] }).to_string();
+    let has_failed = AtomicBool::new(false);
+    let provider = Provider::start(move |seen| {
+        let fails = seen.body.get("response_format").is_some() && !has_failed.swap(true, Ordering::Relaxed);
+        if fails { (500, "overloaded".to_owned()) } else { said(&lessons) }
+    });
+    let sandbox = Sandbox::shop("");
+    let mut client = with_worker(&sandbox, &provider);
+    for project in ["shop", "blog"] {
+        client.ok("capture_lesson", json!({ "project": project, "text": "t" }));
+    }
+    let has_schema: Vec<_> =
+        provider.seen().iter().map(|seen| seen.body.get("response_format").is_some()).collect();
+    assert_eq!(has_schema, [true, false, true]);
 }
 
 #[test]
