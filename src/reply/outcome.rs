@@ -103,7 +103,7 @@ impl Outcome<'_> {
             Self::RevertPreview(summary) => Reply::from_text(revert::render_preview(&summary)),
             Self::Captured(CaptureOutcome::NotSaved(captured)) => Reply::from_text(format!(
                 "{}\n{}",
-                lessons::render_captured(&captured),
+                lessons::render_captured(&captured, audience),
                 change::not_committed_line("nothing was saved", audience)
             )),
             Self::Captured(CaptureOutcome::Nothing(extraction)) => {

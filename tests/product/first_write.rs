@@ -101,3 +101,13 @@ fn setup_makes_the_default_vault_and_no_other() {
         &["\"committed\": true"],
     );
 }
+
+#[test]
+fn a_person_is_told_how_to_correct_a_lesson_in_flags() {
+    let sandbox = Sandbox::new("");
+    let code = sandbox.code_repo("shop", "https://example.com/ada/shop.git");
+    let add = |more: &[&str]| sandbox.run_in(&code, &[&["lessons", "add", "Shipping"], more].concat()).1;
+    add(&["--text", "Ship on Mondays."]);
+    assert_has(&add(&["--text", "Never ship."]), &["add yours with --replaces and this title"]);
+    assert_has(&add(&["--text", "Never ship.", "--replaces", "Shipping"]), &["It supersedes 'Shipping'"]);
+}

@@ -4,6 +4,7 @@
 use serde_json::json;
 
 use crate::markdown::lessons::rule::Rule;
+use crate::reply::layout::audience::Audience;
 use crate::reply::layout::labels::{code_list, describe_stops};
 use crate::reply::status::workers;
 use crate::text::lines;
@@ -13,16 +14,16 @@ use crate::workspace::summary::{CaptureStatus, CapturedLesson, CapturedLessons, 
 const MAX_STORED_CHARS: usize = 2000;
 
 /// Renders what happened to each of the `captured` lessons, and the worker's bill if a worker extracted them.
-pub fn render_captured(captured: &CapturedLessons) -> String {
+pub fn render_captured(captured: &CapturedLessons, audience: Audience) -> String {
     let mut rows = Vec::new();
     for CapturedLesson { title, status, looks_corrupt, rule } in &captured.lessons {
-        rows.push(describe_status(status, title, &captured.path));
+        rows.push(describe_status(status, title, &captured.path, audience));
         let is_saved = matches!(status, CaptureStatus::Recorded(_) | CaptureStatus::Replaces { .. });
         if is_saved && let Some(rule) = rule {
             rows.push(format!("It is a rule: every session gets it{}.", stops_clause(rule)));
         }
         match status {
-            CaptureStatus::Recorded(similar) => rows.extend(describe_similar(similar)),
+            CaptureStatus::Recorded(similar) => rows.extend(describe_similar(similar, audience)),
             CaptureStatus::Replaces { old_rule: Some(old_rule), is_new: true, .. } => {
                 rows.extend(describe_lost_rule(old_rule, rule.as_ref()));
             }
@@ -49,7 +50,7 @@ pub fn render_captured(captured: &CapturedLessons) -> String {
 }
 
 /// Says whether the lesson called `title` was saved in the note at `path`, and if not, why and what to do.
-fn describe_status(status: &CaptureStatus, title: &str, path: &NotePath) -> String {
+fn describe_status(status: &CaptureStatus, title: &str, path: &NotePath, audience: Audience) -> String {
     match status {
         CaptureStatus::Recorded(_) => format!("Lesson captured: '{title}' → {path}"),
         CaptureStatus::Replaces { title: old_title, is_new: true, .. } => format!(
@@ -62,33 +63,41 @@ fn describe_status(status: &CaptureStatus, title: &str, path: &NotePath) -> Stri
         CaptureStatus::Duplicate => format!("Lesson already exists: '{title}'. Skipped as a duplicate."),
         CaptureStatus::Differs { stored } => format!(
             "Lesson already exists: '{title}'. Yours differs, and was skipped: it is not saved. \
-             Stored:\n  {}\nTo correct it, send yours again with replaces={}.",
+             Stored:\n  {}\nTo correct it, {}.",
             quote_stored_lesson(stored),
-            json!(title)
+            audience.pick(
+                format!("send yours again with replaces={}", json!(title)),
+                "add yours with --replaces and this title".to_owned()
+            )
         ),
         CaptureStatus::WasRetired { stored } => format!(
             "Lesson already exists: '{title}', and is retired, so yours is not saved. \
-             Stored:\n  {}\nIf it holds after all, say why in `context`.",
-            quote_stored_lesson(stored)
+             Stored:\n  {}\nIf it holds after all, say why in {}.",
+            quote_stored_lesson(stored),
+            audience.pick("`context`", "--text")
         ),
     }
 }
 
 /// A line for the older lesson that a new one nearly repeats, and one for those that it may contradict.
-fn describe_similar(SimilarLessons { near_duplicate, nearest }: &SimilarLessons) -> Vec<String> {
+fn describe_similar(
+    SimilarLessons { near_duplicate, nearest }: &SimilarLessons,
+    audience: Audience,
+) -> Vec<String> {
+    let how_to_replace = audience.pick(
+        "send this title again, with that one as `replaces`",
+        "run `hive-vault lessons add` with this title, and with that one as --replaces",
+    );
     let mut rows = Vec::new();
     if let Some(heading) = near_duplicate {
         rows.push(format!(
-            "It is very similar to '{}'; consider merging them: send this title again, with that one as `replaces`.",
+            "It is very similar to '{}'; consider merging them: {how_to_replace}.",
             lines::shorten(heading, 200)
         ));
     }
     if !nearest.is_empty() {
         let titles: Vec<_> = nearest.iter().map(|title| lines::shorten(title, 200)).collect();
-        rows.push(format!(
-            "Nearest: '{}'. If it contradicts one, send this title again, with that one as `replaces`.",
-            titles.join("', '")
-        ));
+        rows.push(format!("Nearest: '{}'. If it contradicts one, {how_to_replace}.", titles.join("', '")));
     }
     rows
 }

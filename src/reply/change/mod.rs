@@ -29,8 +29,15 @@ use crate::workspace::summary::{
 /// Renders what a change did, any notes that it had to skip, and last the status of its commit. That status is a
 /// line of JSON for a model and in the data for a script, and a sentence for a person.
 pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
+    Reply {
+        data: Some(json!({ "text": render_text(result, Audience::Model) })),
+        ..Reply::from_text(render_text(result, audience))
+    }
+}
+
+fn render_text(result: &ChangeResult, audience: Audience) -> String {
     let mut text = match &result.origin {
-        Origin::ThisCall(report) => describe(report),
+        Origin::ThisCall(report) => describe_for(report, audience),
         Origin::EarlierCall(reply) => {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
@@ -38,11 +45,7 @@ pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
     if !result.skipped_paths.is_empty() {
         text += &skipped_notes_notice(result);
     }
-    let with_status = |audience| format!("{text}\n{}", render_commit_status(&result.commit, audience));
-    Reply {
-        data: Some(json!({ "text": with_status(Audience::Model) })),
-        ..Reply::from_text(with_status(audience))
-    }
+    format!("{text}\n{}", render_commit_status(&result.commit, audience))
 }
 
 /// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
@@ -75,6 +78,10 @@ fn skipped_notes_notice(result: &ChangeResult) -> String {
 /// Renders what a change did, with a notice if it went outside the project or contained secrets. The commit's status is
 /// not included.
 pub fn describe(report: &ChangeReport) -> String {
+    describe_for(report, Audience::Model)
+}
+
+fn describe_for(report: &ChangeReport, audience: Audience) -> String {
     let mut text = match &report.summary {
         Summary::Patched { path, patches: 1.., .. } | Summary::Replaced { path, .. }
             if report.changed_nothing =>
@@ -117,7 +124,7 @@ pub fn describe(report: &ChangeReport) -> String {
         }
         Summary::HandedOff { path, replaced_own, dropped } => describe_handoff(path, *replaced_own, *dropped),
         Summary::Imported(summary) => import::render_applied(summary),
-        Summary::Lessons(captured) => lessons::render_captured(captured),
+        Summary::Lessons(captured) => lessons::render_captured(captured, audience),
     };
     if let Some(project) = &report.started_project {
         text += &format!("\nThis started the project {project} for the repository.");
