@@ -245,8 +245,9 @@ fn a_rule_that_is_reworded_to_the_same_length_is_announced_again() {
 #[test]
 fn health_names_typed_lines_that_make_no_rule() {
     let typed = "### Quoted\n> **Stops:** `a`\n\n### Misspelt\n**Applies:** always\n**Stop:** `b`\n\n\
-        ### Example\n```\n**Stops:** `c`\n```\n\n### Good\n**Stops:** `d`\n";
+        ### Example\n```\n**Stops:** `c`\n```\n\n### Good\n**Stops:** `d`\n\n### Bare\n**Stops:** yarn add\n\n\
+        ### Bare and declared\n**Applies:** always\n**Stops:** yarn add\n";
     let (sandbox, _, _) = shop_and_server(&format!("//- {LESSONS}\n{typed}"));
     let report = sandbox.run(&["health", "--checks", "lessons"], &[]).1;
-    assert_eq!(report.matches("This line makes no rule").count(), 2, "{report}");
+    assert_eq!(report.matches("This line makes no rule").count(), 3, "{report}");
 }

@@ -57,7 +57,12 @@ impl Display for Rule {
 
 /// Whether `line` has one of the fields without which a lesson is no rule.
 pub fn may_make_rule(line: &str) -> bool {
-    field_value(line, APPLIES).or(field_value(line, STOPS)).is_some()
+    field_value(line, APPLIES).is_some() || is_stops_line(line)
+}
+
+/// Whether `line` is a `Stops` field, whatever it holds.
+pub fn is_stops_line(line: &str) -> bool {
+    field_value(line, STOPS).is_some()
 }
 
 /// Whether `line` says no more than that its lesson always applies.

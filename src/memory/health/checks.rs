@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::stale;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
-use crate::markdown::lessons::rule::looks_like_rule_line;
+use crate::markdown::lessons::rule::{is_stops_line, looks_like_rule_line};
 use crate::markdown::parse::outline::Outline;
 use crate::memory::lessons::{self, LessonWarning};
 use crate::memory::rules;
@@ -239,7 +239,9 @@ fn check_rule_lines(note: Entry, findings: &mut Findings) {
     let lessons = note.lessons();
     let outline = Outline::parse_note(note.text());
     let mut line_counter = LineCounter::new(note.text());
-    for line in lines::of(note.text()).filter(|line| looks_like_rule_line(line.text)) {
+    for line in
+        lines::of(note.text()).filter(|line| looks_like_rule_line(line.text) || is_stops_line(line.text))
+    {
         let index = lessons.partition_point(|lesson| lesson.range.end <= line.start);
         let lesson = lessons.get(index).filter(|lesson| lesson.range.contains(&line.start));
         let has_patterns = line.text.contains('`');

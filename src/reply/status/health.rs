@@ -263,7 +263,7 @@ fn describe_problem(problem: &Problem) -> String {
             lines::shorten(pattern, 120)
         ),
         Problem::UnreadRuleLine => {
-            "This line makes no rule: start it with `**Stops:**` or `**Applies:**`, below a `### Title`"
+            "This line makes no rule: below a `### Title`, write `**Applies:** always`, or `**Stops:**` and patterns in backticks"
                 .to_owned()
         }
         Problem::MisplacedRule => {
