@@ -33,6 +33,11 @@ const WRAPPERS: [Wrapper; 12] = [
 ];
 /// The flag before the command of cmd.exe, and that flag as Git Bash needs it written.
 const CMD_FLAGS: &str = "/c //c";
+/// The parameters of `Start-Process` whose value is no part of the command.
+const START_PROCESS_SETTINGS: &str =
+    "-credential -redirectstandarderror -redirectstandardinput -redirectstandardoutput -verb -windowstyle";
+/// Its parameters that take no value.
+const START_PROCESS_SWITCHES: &str = "-loaduserprofile -nonewwindow -passthru -usenewenvironment -wait";
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
@@ -87,11 +92,36 @@ pub fn inline_script(step: &Step) -> Option<(String, Dialect)> {
         ("powershell" | "pwsh", words) => {
             Some((words_after("-c -command", words)?.join(" "), Dialect::PowerShell))
         }
+        ("start-process" | "saps", words) => Some((started_script(words)?, Dialect::PowerShell)),
         // A simple line of cmd.exe reads like one of PowerShell.
         ("cmd", words) => Some((words_after(CMD_FLAGS, words)?.first()?.clone(), Dialect::PowerShell)),
         (program, _) if SHELLS.contains(&program) => Some((posix_script(step)?.to_owned(), Dialect::Bash)),
         _ => None,
     }
+}
+
+/// A script that runs what `Start-Process` starts when it is given `words`. That command joins its list of arguments
+/// with spaces, and the program splits them again.
+fn started_script(words: &[String]) -> Option<String> {
+    let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
+    let mut program = None;
+    let mut change_of_folder = String::new();
+    let mut arguments = Vec::new();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        match word.to_lowercase().as_str() {
+            "-filepath" => program = words.next(),
+            "-workingdirectory" => change_of_folder = format!("cd {}; ", quoted(words.next()?)),
+            "-argumentlist" | "-args" => {}
+            name if list_has(START_PROCESS_SWITCHES, name) => {}
+            name if list_has(START_PROCESS_SETTINGS, name) => {
+                words.next();
+            }
+            _ if program.is_none() => program = Some(word),
+            _ => arguments.push(word.trim_start_matches("@(").trim_end_matches(')').replace(',', " ")),
+        }
+    }
+    Some(format!("{change_of_folder}& {} {}", quoted(program?), arguments.join(" ")))
 }
 
 /// The `words` after the first one that is among `flags` in any case.

@@ -157,6 +157,13 @@ fn a_line_of_powershell_is_read_as_powershell() {
         ("PowerShell", r#"& "C:\Program Files\Fly\Fly.EXE" deploy 2>&1"#, true),
         ("PowerShell", "npm test; if ($?) { fly `\n deploy }", true),
         ("PowerShell", "cmd /c fly deploy", true),
+        ("PowerShell", "Start-Process -Wait fly -ArgumentList 'deploy', '--now' -WindowStyle Hidden", true),
+        (
+            "PowerShell",
+            r#"Start-Process -WorkingDirectory web -FilePath "fly.exe" -Args @("deploy", "-y")"#,
+            true,
+        ),
+        ("PowerShell", "Start-Process notepad 'fly deploy'", false),
         ("PowerShell", r#"$out=cmd /c "git fetch & fly deploy""#, true),
         ("PowerShell", &format!("fly deploy; {}a{}", "iex (".repeat(30), ")".repeat(30)), true),
         ("Bash", r#"fly deploy && cmd //c "mysql db < a.sql""#, true),
