@@ -177,8 +177,8 @@ fn session_change(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
         files.push(LoggedFile {
             path: note.path.clone(),
             from: note.from.clone(),
-            added: Some(note.footprint.lines_added()),
-            removed: Some(note.footprint.lines_removed()),
+            added: Some(note.footprint.line_counts().added),
+            removed: Some(note.footprint.line_counts().removed),
         });
     }
     LoggedChange {

@@ -29,6 +29,18 @@ pub struct Footprint {
     pub after: Option<LineRun>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hunks: Vec<Hunk>,
+    /// Present if a single hunk stands for many, since that hunk also spans unchanged lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line_counts: Option<LineCounts>,
+}
+
+/// The size of a change in lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineCounts {
+    /// The lines that the change wrote.
+    pub added: usize,
+    /// The lines that the change removed.
+    pub removed: usize,
 }
 
 /// A run of consecutive lines: their count, and their hash without line endings.
@@ -86,15 +98,14 @@ impl LineRun {
     }
 }
 
-impl Hunk {
-    /// The hunk that puts the text `added` in place of `removed`, at the 1-based `line`. It lacks its context.
-    fn replacing(line: usize, removed: &str, added: &str) -> Self {
-        Self {
-            line,
-            removed: LineRun::from_text(removed),
-            added: LineRun::from_text(added),
-            ..Self::default()
+impl LineCounts {
+    fn of(hunks: &[Hunk]) -> Self {
+        let mut counts = Self::default();
+        for hunk in hunks {
+            counts.added = counts.added.saturating_add(hunk.added.line_count());
+            counts.removed = counts.removed.saturating_add(hunk.removed.line_count());
         }
+        counts
     }
 }
 
@@ -104,10 +115,6 @@ fn find_hunks(old: &str, new: &str) -> Vec<Hunk> {
     let mut line_counter = LineCounter::new(new);
     for region in changed_regions(old, new) {
         let first_line = line_counter.line_at(region.new.start);
-        if region.is_too_long {
-            hunks.push(Hunk::replacing(first_line, &old[region.old], &new[region.new]));
-            continue;
-        }
         let old_lines: Vec<_> = lines::hashes(&old[region.old]).collect();
         let new_lines: Vec<_> = lines::hashes(&new[region.new]).collect();
         for (tag, removed, added) in diff(&old_lines, &new_lines) {
@@ -130,10 +137,16 @@ impl Footprint {
         let old_text = old.unwrap_or_default();
         let new_text = new.unwrap_or_default();
         let mut hunks = find_hunks(old_text, new_text);
+        let mut line_counts = None;
         if hunks.len() > MAX_HUNKS {
+            line_counts = Some(LineCounts::of(&hunks));
             let (old_range, new_range) = lines::changed_ranges(old_text, new_text);
-            let line = lines::number_at(new_text, new_range.start);
-            hunks = vec![Hunk::replacing(line, &old_text[old_range], &new_text[new_range])];
+            hunks = vec![Hunk {
+                line: lines::number_at(new_text, new_range.start),
+                removed: LineRun::from_text(&old_text[old_range]),
+                added: LineRun::from_text(&new_text[new_range]),
+                ..Hunk::default()
+            }];
         }
         let hashed_new = HashedText::new(new_text);
         for hunk in &mut hunks {
@@ -145,17 +158,12 @@ impl Footprint {
                 hashed_new.starts_of(hunk.added).count().saturating_sub(1)
             };
         }
-        Self { before: old.map(LineRun::from_text), after: new.map(LineRun::from_text), hunks }
+        Self { before: old.map(LineRun::from_text), after: new.map(LineRun::from_text), hunks, line_counts }
     }
 
-    /// The number of lines that the change wrote.
-    pub fn lines_added(&self) -> usize {
-        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.added.line_count()))
-    }
-
-    /// The number of lines that the change removed.
-    pub fn lines_removed(&self) -> usize {
-        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.line_count()))
+    /// How many lines the change wrote and removed.
+    pub fn line_counts(&self) -> LineCounts {
+        self.line_counts.unwrap_or_else(|| LineCounts::of(&self.hunks))
     }
 
     /// Whether replacing `old` with `new` loses a non-blank run of lines that one of `footprints` added. A run is lost
@@ -299,6 +307,14 @@ mod tests {
             stored,
             r#"{"before":[2,1479667320],"after":[3,3410335544],"hunks":[{"line":2,"above":[1,3871748790],"removed":[1,1465518876],"added":[2,296108216]}]}"#
         );
+    }
+
+    #[test]
+    fn a_change_in_many_places_counts_only_its_own_lines() {
+        let old: String = (0..150).map(|number| format!("kept {number}\nold {number}\n")).collect();
+        let footprint = Footprint::from_change(Some(&old), Some(&old.replace("old", "new\nnew")));
+        let stored: Footprint = serde_json::from_str(&serde_json::to_string(&footprint).unwrap()).unwrap();
+        assert_eq!(stored.line_counts(), LineCounts { added: 300, removed: 150 });
     }
 
     #[test]

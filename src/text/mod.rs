@@ -14,5 +14,5 @@ pub mod moment;
 mod names;
 pub mod radicals;
 
-pub use self::diff::{changed_regions, diff};
+pub use self::diff::{DiffStep, changed_regions, diff};
 pub use self::names::{SOFT_HYPHEN, fold_name, is_unspaced, list_has, nearest, numbers_in};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use crate::text::diff;
+use crate::text::{DiffStep, diff};
 
 /// What has become of one line.
 pub struct LineFate {
@@ -19,7 +19,7 @@ pub struct LineFate {
 /// The fates of all lines. They are stored as runs, since a note can have millions of lines.
 pub struct LineFates {
     /// The diff from the earlier to the current lines.
-    steps: Vec<(DiffTag, Range<usize>, Range<usize>)>,
+    steps: Vec<DiffStep>,
     /// Runs of earlier lines that override the diff, in order, each with its start in the current text.
     pinned: Vec<(Range<usize>, usize)>,
 }
@@ -61,6 +61,7 @@ impl LineFates {
         }
         let (tag, earlier, current) =
             self.steps.get(self.steps.partition_point(|(_, earlier, _)| earlier.end <= line))?;
+        // A changed line is taken to be replaced by the line at the same offset in its step.
         let index = current.start + line - earlier.start;
         if *tag == DiffTag::Equal {
             return Some(kept_at(index));

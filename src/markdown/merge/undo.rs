@@ -18,6 +18,8 @@ use crate::text::{changed_regions, diff};
 
 /// The most characters of each text that an [`Overlap`] shows.
 const MAX_EXCERPT_CHARS: usize = 800;
+/// The most rewritten lines among which the place of removed text is estimated. With more, the undo is a conflict.
+const MAX_ESTIMATED_GAP_LINES: usize = 100;
 
 /// The data needed to revert a change, without the whole text from before or after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +78,17 @@ enum HunkState {
     Overlapped(Range<usize>),
 }
 
+/// How the current text relates to the text as the change left it.
+struct Comparison {
+    fates: LineFates,
+    /// For each current line, whether it was written since the change.
+    is_later: Vec<bool>,
+    /// The hashes of those later lines.
+    later_hashes: HashSet<u64>,
+    has_later_changes: bool,
+    is_last_line_unchanged: bool,
+}
+
 /// A restored piece of old text.
 struct Insertion<'a> {
     /// The index of the current line that the text goes before.
@@ -111,17 +124,6 @@ impl UndoPlan<'_> {
     }
 }
 
-impl UndoHunk {
-    /// The hunk in which `written` replaced `old`. `first_line` is the index of the first written line.
-    fn new(first_line: usize, old: &str, written: &str) -> Self {
-        Self {
-            written: first_line..first_line + lines::of(written).count(),
-            old: old.to_owned(),
-            excerpt: excerpt_of(written),
-        }
-    }
-}
-
 impl ReversePatch {
     /// The patch that reverts the change from `old` to `new`.
     pub fn from_change(old: &str, new: &str) -> Self {
@@ -132,22 +134,15 @@ impl ReversePatch {
         let mut line_counter = LineCounter::new(&new_ended);
         for region in changed_regions(&old_ended, &new_ended) {
             let first_line = line_counter.line_at(region.new.start) - 1;
-            let old_part = &old_ended[region.old];
-            let new_part = &new_ended[region.new];
-            if region.is_too_long {
-                hunks.push(UndoHunk::new(first_line, old_part, new_part));
-                continue;
-            }
-            let old_lines = split_lines(old_part);
-            let new_lines = split_lines(new_part);
+            let old_lines = split_lines(&old_ended[region.old]);
+            let new_lines = split_lines(&new_ended[region.new]);
             for (tag, replaced, written) in diff(&old_lines, &new_lines) {
                 if tag != DiffTag::Equal {
-                    let start = first_line + written.start;
-                    hunks.push(UndoHunk::new(
-                        start,
-                        &old_lines[replaced].concat(),
-                        &new_lines[written].concat(),
-                    ));
+                    hunks.push(UndoHunk {
+                        written: first_line + written.start..first_line + written.end,
+                        old: old_lines[replaced].concat(),
+                        excerpt: excerpt_of(&new_lines[written].concat()),
+                    });
                 }
             }
         }
@@ -164,33 +159,20 @@ impl ReversePatch {
     /// skipped.
     pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
         let current_ended = with_final_ending(current, lines::dominant_ending(current));
-        let current_hashes: Vec<_> = lines::hashes(&current_ended).collect();
-        let fates =
-            LineFates::new(&self.lines, &current_hashes, self.hunks.iter().map(|hunk| hunk.written.clone()));
-        let mut is_later = vec![true; current_hashes.len()];
-        for fate in fates.of_lines(0..self.lines.len()).filter(|fate| fate.is_kept) {
-            is_later[fate.current.start] = false;
-        }
-        let later_hashes: HashSet<_> = (0..current_hashes.len())
-            .filter(|line| is_later[*line])
-            .map(|line| current_hashes[line])
-            .collect();
-        let kept_later_changes = current_hashes != self.lines;
-        let is_end_untouched =
-            lines::ends_at_line_start(current) == self.is_ended && current_hashes.last() == self.lines.last();
-        // Each of these tables has an entry for every line, so no more of them are held than is needed.
-        drop(current_hashes);
+        let comparison = self.compare_with(&current_ended);
         let current_lines = IndexedLines::new(&current_ended);
-        let mut plan = self.plan_undo(&fates, &current_lines, &later_hashes)?;
+        let mut plan = self.plan_undo(&comparison.fates, &current_lines, &comparison.later_hashes)?;
 
+        let kept_later_changes = comparison.has_later_changes;
         let mut kept_parents = Vec::new();
-        // Each hunk to revert has an insertion, even if its old text is empty. So none is left to revert here.
-        if kept_later_changes && plan.insertions.is_empty() {
+        // Each hunk to revert has an insertion, even if its old text is empty.
+        let has_hunk_to_revert = !plan.insertions.is_empty();
+        if kept_later_changes && !has_hunk_to_revert {
             return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents });
         }
-        if is_later.contains(&true) && plan.is_pure_addition.contains(&true) {
+        if comparison.is_later.contains(&true) && plan.is_pure_addition.contains(&true) {
             // An added heading or item stays if later lines are nested under it.
-            for parent in parents_of_later_lines(&current_ended, &is_later) {
+            for parent in parents_of_later_lines(&current_ended, &comparison.is_later) {
                 if plan.is_pure_addition[parent] {
                     plan.is_dropped[parent] = false;
                     kept_parents.push(current_lines.text_of(parent..parent + 1).trim().to_owned());
@@ -200,12 +182,31 @@ impl ReversePatch {
         let mut text = plan.render(&current_ended);
 
         // The final line break is reverted too, unless someone has changed the end of the text since.
+        let is_end_untouched =
+            comparison.is_last_line_unchanged && lines::ends_at_line_start(current) == self.is_ended;
         let needs_final_ending =
             if is_end_untouched { self.was_ended } else { lines::ends_at_line_start(current) };
         if !needs_final_ending && let Some(last) = lines::of(&text).last() {
             text.truncate(last.start + last.text.len());
         }
         Ok(UndoResult { text, kept_later_changes, kept_parents })
+    }
+
+    /// Compares the text as the change left it with `current`, which ends in a line break.
+    fn compare_with(&self, current: &str) -> Comparison {
+        let hashes: Vec<_> = lines::hashes(current).collect();
+        let fates = LineFates::new(&self.lines, &hashes, self.hunks.iter().map(|hunk| hunk.written.clone()));
+        let mut is_later = vec![true; hashes.len()];
+        for fate in fates.of_lines(0..self.lines.len()).filter(|fate| fate.is_kept) {
+            is_later[fate.current.start] = false;
+        }
+        Comparison {
+            later_hashes: (0..hashes.len()).filter(|line| is_later[*line]).map(|line| hashes[line]).collect(),
+            has_later_changes: hashes != self.lines,
+            is_last_line_unchanged: hashes.last() == self.lines.last(),
+            fates,
+            is_later,
+        }
     }
 
     /// Plans which of `current_lines` to drop and where to restore old text, for each hunk that is still in effect.
@@ -292,7 +293,7 @@ impl ReversePatch {
     }
 
     /// The state of a `hunk` that only removed lines. The hunk is already reverted if all those lines are back at their
-    /// position in `current`. It is in conflict if only some are back, or if the whole note has been rewritten.
+    /// position in `current`. It is in conflict if only some are back, or if that position is no longer known.
     fn state_of_removal(&self, hunk: &UndoHunk, fates: &LineFates, current: &IndexedLines) -> HunkState {
         // The gap lies between the removal's two neighbours, and includes any lines that replaced a neighbour.
         let start = match fates.above(hunk.written.start) {
@@ -314,7 +315,15 @@ impl ReversePatch {
         let is_partly_restored = non_blank_lines(&hunk.old).any(|line| gap_lines.contains(line));
         let is_rewritten =
             self.lines.len() != current.count() && !self.lines.is_empty() && !fates.keeps_any();
-        if is_partly_restored || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Intact }
+        let neighbours = [fates.above(hunk.written.start), fates.of(hunk.written.start)];
+        let has_lost_both_neighbours =
+            neighbours.iter().all(|neighbour| neighbour.as_ref().is_some_and(|fate| !fate.is_kept));
+        let is_position_lost = has_lost_both_neighbours && gap.len() > MAX_ESTIMATED_GAP_LINES;
+        if is_partly_restored || is_rewritten || is_position_lost {
+            HunkState::Overlapped(gap)
+        } else {
+            HunkState::Intact
+        }
     }
 }
 
@@ -426,6 +435,23 @@ mod tests {
     fn a_line_that_has_moved_or_has_no_place_left_is_an_overlap() {
         assert_eq!(undone("one\ntwo\nthree\n", "one\nthree\n", "other\n").unwrap_err().before, "two");
         assert_eq!(undone("a\nb\nc\n", "mine\na\nb\nc\n", "a\nb\nc\nmine\n").unwrap_err().written, "mine");
+    }
+
+    #[test]
+    fn an_added_section_that_ends_like_the_one_above_takes_none_of_its_lines() {
+        let old = "Count: 1\n\n## A\nStatus: open\n";
+        let new = "Count: 2\n\n## A\nStatus: open\n\n## B\nStatus: open\n";
+        assert_eq!(undone(old, new, "Count: 2\n\n## A\nStatus: open\n").unwrap(), old);
+        let current = "Count: 2\n\n## A\nStatus: open\n\n## B\nStatus: done\n";
+        assert_eq!(undone(old, new, current).unwrap_err().now, "\n## B\nStatus: done");
+    }
+
+    #[test]
+    fn removed_text_has_no_place_in_a_long_rewritten_passage() {
+        let new = format!("top\n{}", "one\ntwo\n".repeat(100));
+        let old = new.replacen("one\n", "one\nremoved\n", 1);
+        let current = format!("top\n{}", "other\n".repeat(300));
+        assert_eq!(undone(&old, &new, &current).unwrap_err().before, "removed");
     }
 
     #[test]

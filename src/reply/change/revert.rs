@@ -44,6 +44,9 @@ fn note_row(NoteChange { path, from, footprint }: &NoteChange) -> String {
         Some(from) => format!("- move {from} → {path}"),
         None if footprint.after.is_none() => format!("- delete {path}"),
         None if footprint.before.is_none() => format!("- bring back {path}"),
-        None => format!("- edit {path} (+{} -{})", footprint.lines_added(), footprint.lines_removed()),
+        None => {
+            let counts = footprint.line_counts();
+            format!("- edit {path} (+{} -{})", counts.added, counts.removed)
+        }
     }
 }
