@@ -27,8 +27,17 @@ pub struct TemplateValues<'a> {
 /// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
 /// In the frontmatter the title is escaped for YAML, since a note's name can contain special characters.
 pub fn fill(template: &str, values: &TemplateValues) -> String {
-    let starts_plain_value = values.title.starts_with(char::is_alphanumeric);
-    let template = &if starts_plain_value { template.to_owned() } else { quote_values_after_title(template) };
+    let text = fill_placeholders(template, values);
+    let is_valid = |text: &str| Frontmatter::parse(text).problem.is_none();
+    if is_valid(&text) {
+        return text;
+    }
+    // At the start of an unquoted value, a title's `@` or `'` is syntax.
+    let quoted = fill_placeholders(&quote_values_starting_with_title(template), values);
+    if is_valid(&quoted) { quoted } else { text }
+}
+
+fn fill_placeholders(template: &str, values: &TemplateValues) -> String {
     let body_start = Frontmatter::parse(template).body_start;
     let mut text = String::new();
     let mut copied_up_to = 0;
@@ -57,18 +66,18 @@ pub fn fill(template: &str, values: &TemplateValues) -> String {
     text + &template[copied_up_to..]
 }
 
-/// `template` with single quotes around each value in its frontmatter that starts with the title and goes on. At the
-/// start of an unquoted value, a title's `@`, `&` or `'` would be syntax.
-fn quote_values_after_title(template: &str) -> String {
+/// `template` with single quotes around each value in its frontmatter that starts with the title and goes on.
+fn quote_values_starting_with_title(template: &str) -> String {
     let frontmatter = &template[..Frontmatter::parse(template).body_start];
     let mut edits = Vec::new();
     for line in lines::of(frontmatter) {
-        let Some((name, _)) = line.text.split_once("{{") else { continue };
-        let value = line.text[name.len()..].split(" #").next().unwrap_or_default().trim_end();
+        let Some((before, _)) = line.text.split_once("{{") else { continue };
+        let value = line.text[before.len()..].split(" #").next().unwrap_or_default().trim_end();
         let Some((placeholder, rest)) = value[2..].split_once("}}") else { continue };
-        let starts_value = name.trim() == "-" || (name.ends_with(": ") && !name.contains(['"', '\'']));
+        let follows_key = before.trim_end().ends_with(':') && !before.contains(['"', '\'', '{']);
+        let starts_value = follows_key || before.trim() == "-";
         if starts_value && placeholder.trim().eq_ignore_ascii_case("title") && !rest.is_empty() {
-            let start = line.start + name.len();
+            let start = line.start + before.len();
             edits.push((start..start + value.len(), format!("'{}'", value.replace('\'', "''"))));
         }
     }
@@ -132,10 +141,10 @@ fn escape_for_yaml(template: &str, start: usize, end: usize, title: &str) -> Str
         && !before.ends_with("[[");
     let is_single_quoted =
         before.matches('\'').count() % 2 == 1 && after.contains('\'') && !before.contains('"');
-    if is_whole_value {
-        properties::scalar(title)
-    } else if is_single_quoted {
+    if is_single_quoted {
         title.replace('\'', "''")
+    } else if is_whole_value {
+        properties::scalar(title)
     } else {
         title.to_owned()
     }
@@ -169,5 +178,9 @@ mod tests {
             &text[frontmatter.body_start..],
             "@Al's, 1 31.1. 09:05 Feb 28, 9:05 30.1. {{x}} }}} <% y %>"
         );
+        let block = "---\na: |\n  b: {{title}} notes\n---\n";
+        assert_eq!(fill(block, &values), "---\na: |\n  b: @Al's, 1 notes\n---\n");
+        let twice = fill("---\na:   {{title}} - {{title}}, b\n---\n", &values);
+        assert_eq!(twice, "---\na:   '@Al''s, 1 - @Al''s, 1, b'\n---\n");
     }
 }
