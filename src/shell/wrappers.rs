@@ -33,11 +33,9 @@ const WRAPPERS: [Wrapper; 12] = [
 ];
 /// The flag before the command of cmd.exe, and that flag as Git Bash needs it written.
 const CMD_FLAGS: &str = "/c //c";
-/// The parameters of `Start-Process` whose value is no part of the command.
-const START_PROCESS_SETTINGS: &str =
-    "-credential -redirectstandarderror -redirectstandardinput -redirectstandardoutput -verb -windowstyle";
-/// Its parameters that take no value.
-const START_PROCESS_SWITCHES: &str = "-loaduserprofile -nonewwindow -passthru -usenewenvironment -wait";
+/// The parameters of `Start-Process` that take no value. All others take one.
+const START_PROCESS_SWITCHES: &str =
+    "-confirm -debug -loaduserprofile -lup -nonewwindow -nnw -passthru -usenewenvironment -verbose -wait";
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
@@ -92,7 +90,7 @@ pub fn inline_script(step: &Step) -> Option<(String, Dialect)> {
         ("powershell" | "pwsh", words) => {
             Some((words_after("-c -command", words)?.join(" "), Dialect::PowerShell))
         }
-        ("start-process" | "saps", words) => Some((started_script(words)?, Dialect::PowerShell)),
+        ("start-process" | "saps" | "start", words) => Some((started_script(words)?, Dialect::PowerShell)),
         // A simple line of cmd.exe reads like one of PowerShell.
         ("cmd", words) => Some((words_after(CMD_FLAGS, words)?.first()?.clone(), Dialect::PowerShell)),
         (program, _) if SHELLS.contains(&program) => Some((posix_script(step)?.to_owned(), Dialect::Bash)),
@@ -106,22 +104,39 @@ fn started_script(words: &[String]) -> Option<String> {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let mut program = None;
     let mut change_of_folder = String::new();
-    let mut arguments = Vec::new();
+    let mut operands = Vec::new();
+    let mut argument_list = Vec::new();
     let mut words = words.iter();
     while let Some(word) = words.next() {
-        match word.to_lowercase().as_str() {
-            "-filepath" => program = words.next(),
-            "-workingdirectory" => change_of_folder = format!("cd {}; ", quoted(words.next()?)),
-            "-argumentlist" | "-args" => {}
-            name if list_has(START_PROCESS_SWITCHES, name) => {}
-            name if list_has(START_PROCESS_SETTINGS, name) => {
-                words.next();
+        let name = word.to_lowercase();
+        // PowerShell accepts the start of a parameter's name.
+        let abbreviates = |names: &str| names.split(' ').any(|full_name| full_name.starts_with(&name));
+        if !name.starts_with('-') || name.contains([' ', ',']) || name.starts_with("--") {
+            operands.push(word);
+        } else if abbreviates("-filepath -path") {
+            program = words.next();
+        } else if abbreviates("-workingdirectory") {
+            change_of_folder = format!("cd {}; ", quoted(words.next()?));
+        } else if abbreviates("-argumentlist -args") {
+            argument_list.extend(words.next());
+            // A list goes on after each comma.
+            while argument_list.last()?.ends_with(',') {
+                argument_list.push(words.next()?);
             }
-            _ if program.is_none() => program = Some(word),
-            _ => arguments.push(word.trim_start_matches("@(").trim_end_matches(')').replace(',', " ")),
+        } else if !name.contains(':') && (name == "-verb" || !abbreviates(START_PROCESS_SWITCHES)) {
+            words.next();
         }
     }
-    Some(format!("{change_of_folder}& {} {}", quoted(program?), arguments.join(" ")))
+    let mut operands = operands.into_iter();
+    let mut command = vec![quoted(program.or_else(|| operands.next())?)];
+    for list in argument_list.into_iter().chain(operands) {
+        let items = list.trim_start_matches("@(").trim_end_matches(')').split([',', ' ']);
+        // No shell reads the arguments, so a `;` among them is text.
+        command.extend(
+            items.map(|item| item.trim_matches(['"', '\''])).filter(|item| !item.is_empty()).map(quoted),
+        );
+    }
+    Some(format!("{change_of_folder}& {}", command.join(" ")))
 }
 
 /// The `words` after the first one that is among `flags` in any case.
