@@ -1,11 +1,12 @@
-//! Runs the CommonMark parser over a text, in bounded memory.
+//! Runs the CommonMark parser over a text.
 //!
 //! The parser builds a tree of its whole input, which takes up to 50 times the size of the text. So a very long text is
-//! parsed in pieces that end between blocks. Its events differ from those of a single parse in three ways. A list, and a
-//! paragraph that is longer than a piece, may come as several. A reference to a definition in another piece comes as
-//! text. And an underline does not make a heading of all the pieces of a paragraph.
+//! parsed in pieces that end between top-level blocks or list items; one table or quote is never split. The events differ
+//! from those of a single parse in three ways. A list, and a paragraph that is longer than a piece, may come as several.
+//! A link whose definition is in another piece has no destination. And an underline does not make a heading of all the
+//! pieces of a paragraph.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use pulldown_cmark::{BrokenLink, Event, Options, Parser, Tag};
@@ -27,41 +28,57 @@ pub(super) struct Definition {
 /// definitions. A piece has at least `piece_bytes`.
 pub(super) fn parse(
     text: &str,
-    mut start: usize,
+    start: usize,
     piece_bytes: usize,
     mut handle_event: impl FnMut(Event, Range<usize>),
 ) -> Vec<Definition> {
-    let may_be_split = text.len() - start > piece_bytes;
-    let mut definitions = Vec::new();
-    let mut resolved_labels = HashSet::new();
-    let mut unresolved_labels = HashSet::new();
-    while start < text.len() {
-        let piece = first_piece(&text[start..], piece_bytes);
-        // A label that this piece does not define may be defined in another.
-        let record_unresolved = may_be_split.then_some(|link: BrokenLink| {
-            unresolved_labels.insert(fold_label(&link.reference));
-            None
+    let pieces = split(text, start, piece_bytes);
+    let definitions = find_definitions(text, &pieces);
+    let mut used_labels = HashSet::new();
+    for piece in pieces {
+        let resolve_from_other_piece = (!definitions.is_empty()).then_some(|link: BrokenLink| {
+            definitions.contains_key(&fold_label(&link.reference)).then(|| ("".into(), "".into()))
         });
-        let mut events =
-            Parser::new_with_broken_link_callback(piece, OPTIONS, record_unresolved).into_offset_iter();
-        for (event, range) in events.by_ref() {
+        let parser =
+            Parser::new_with_broken_link_callback(&text[piece.clone()], OPTIONS, resolve_from_other_piece);
+        for (event, range) in parser.into_offset_iter() {
             if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = &event
                 && !id.is_empty()
             {
-                resolved_labels.insert(fold_label(id));
+                used_labels.insert(fold_label(id));
             }
-            handle_event(event, start + range.start..start + range.end);
+            handle_event(event, piece.start + range.start..piece.start + range.end);
         }
-        for (label, definition) in events.reference_definitions().iter() {
-            definitions.push((fold_label(label), start + definition.span.start..start + definition.span.end));
-        }
-        start += piece.len();
     }
-    let is_used = |label| resolved_labels.contains(label) || unresolved_labels.contains(label);
     definitions
-        .iter()
-        .map(|(label, range)| Definition { range: range.clone(), is_used: is_used(label) })
+        .into_iter()
+        .map(|(label, range)| Definition { range, is_used: used_labels.contains(&label) })
         .collect()
+}
+
+/// The ranges of the pieces of `text`, from the offset `start` on.
+fn split(text: &str, mut start: usize, piece_bytes: usize) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    while start < text.len() {
+        let end = start + first_piece(&text[start..], piece_bytes).len();
+        pieces.push(start..end);
+        start = end;
+    }
+    pieces
+}
+
+/// The range in `text` of the first definition of each folded label.
+fn find_definitions(text: &str, pieces: &[Range<usize>]) -> HashMap<String, Range<usize>> {
+    let mut definitions = HashMap::new();
+    // Few notes have a definition, and the others are spared this second parse.
+    for piece in pieces.iter().filter(|piece| text[piece.start..piece.end].contains("]:")) {
+        let parser = Parser::new_ext(&text[piece.clone()], OPTIONS);
+        for (label, definition) in parser.reference_definitions().iter() {
+            let range = piece.start + definition.span.start..piece.start + definition.span.end;
+            definitions.entry(fold_label(label)).or_insert(range);
+        }
+    }
+    definitions
 }
 
 /// The form in which labels are compared. Both conversions together fold case, so that `ẞ` equals `ss`.
@@ -182,7 +199,7 @@ mod tests {
     #[test]
     fn a_definition_is_used_by_a_reference_in_another_piece() {
         let text = format!(
-            "[early]: a\n\nSee [Late].\n\n{}[x][EARLY]\n\n[late]: b\n[idle]: c\n",
+            "[early]: a\n\nSee [Late].\n\n{}[x][EARLY]\n\n[late]: b\n[idle]: c\n[early]: d\n",
             "Text.\n\n".repeat(9)
         );
         let mut definitions = parse(&text, 0, 16, |_, _| {});
@@ -192,5 +209,17 @@ mod tests {
             .map(|definition| (&text[definition.range.clone()], definition.is_used))
             .collect();
         assert_eq!(found, [("[early]: a", true), ("[late]: b", true), ("[idle]: c", false)]);
+    }
+
+    #[test]
+    fn a_reference_to_another_piece_is_a_link_and_no_text() {
+        let text = format!("## [1.0] - 2020\n\n{}[1.0]: a\n", "***\n".repeat(9));
+        let mut heading = String::new();
+        parse(&text, 0, 16, |event, _| {
+            if let Event::Text(content) = event {
+                heading += &content;
+            }
+        });
+        assert_eq!(heading, "1.0 - 2020");
     }
 }
