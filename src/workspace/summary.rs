@@ -259,8 +259,9 @@ pub struct CapturedLesson {
 pub enum CaptureStatus {
     /// The lesson was saved, beside these older ones.
     Recorded(SimilarLessons),
-    /// The lesson replaced the one called `title`, which had `old_rule`. Unless `is_new`, it was in the note already.
-    Replaces { title: String, is_new: bool, old_rule: Option<Rule> },
+    /// The lesson, which has `new_rule`, replaced the one called `title`, which had `old_rule`. Unless `is_new`, it was
+    /// in the note already.
+    Replaces { title: String, is_new: bool, old_rule: Option<Rule>, new_rule: Option<Rule> },
     /// The note already has this very lesson.
     Duplicate,
     /// The lesson was not saved, because the current lesson `stored` has the same title.

@@ -55,10 +55,11 @@ pub fn replace(
     let text_with_old_retired =
         retire(path, text, old_lesson, &format!("superseded by \"{title}\" on {today}"))?;
     let appended = AppendedNote::new(&text_with_old_retired, draft, today);
-    let replaced = |is_new| CaptureStatus::Replaces {
+    let replaced = |is_new, new_rule| CaptureStatus::Replaces {
         title: without_secrets(&old_lesson.title),
         is_new,
         old_rule: old_lesson.rule.clone(),
+        new_rule,
     };
 
     // Another current lesson may already have the draft's title, and then that lesson becomes the successor.
@@ -66,7 +67,7 @@ pub fn replace(
     if let Some(successor) = appended.existing_lessons.iter().rfind(has_new_title) {
         if draft.is_only_a_title() || appended.adds_nothing_to(successor) {
             *text = text_with_old_retired;
-            return Ok(replaced(false));
+            return Ok(replaced(false, successor.rule.clone()));
         }
         return Err(Error::refused(
             format!("Nothing changed: another lesson is already called '{title}', and has other text."),
@@ -86,7 +87,7 @@ pub fn replace(
         ));
     }
     *text = appended.into_text(path)?;
-    Ok(replaced(true))
+    Ok(replaced(true, draft.rule.clone()))
 }
 
 /// A copy of a lessons note with a new lesson in it.

@@ -24,8 +24,8 @@ pub fn render_captured(captured: &CapturedLessons, audience: Audience) -> String
         }
         match status {
             CaptureStatus::Recorded(similar) => rows.extend(describe_similar(similar, audience)),
-            CaptureStatus::Replaces { old_rule: Some(old_rule), is_new: true, .. } => {
-                rows.extend(describe_lost_rule(old_rule, rule.as_ref()));
+            CaptureStatus::Replaces { old_rule: Some(old_rule), new_rule, .. } => {
+                rows.extend(describe_lost_rule(old_rule, new_rule.as_ref()));
             }
             _ => {}
         }
