@@ -108,7 +108,7 @@ pub fn count(
 /// project.
 pub fn projects(view: &View) -> Result<ProjectList> {
     let mut projects = Vec::new();
-    for project in view.projects().into_iter().chain(view.meta_project()) {
+    for project in projects_with_meta(view) {
         let notes = view.notes_under(&project.folder)?.count();
         let sections = sections_of(view, &project)?;
         projects.push(ProjectSummary { project, notes, sections });
@@ -120,6 +120,14 @@ pub fn projects(view: &View) -> Result<ProjectList> {
     });
     at_root.files.retain(|path| vault::is_note_name(path));
     Ok(ProjectList { projects, at_root })
+}
+
+/// Every project, with `_meta` last unless it is an ordinary folder among them.
+fn projects_with_meta(view: &View) -> Vec<Project> {
+    let mut projects = view.projects();
+    let meta = view.meta_project().filter(|meta| !projects.contains(meta));
+    projects.extend(meta);
+    projects
 }
 
 /// The sections (standard notes, such as the roadmap) that `project` has, in their usual order.
@@ -139,7 +147,7 @@ pub fn project_names(view: &View, input: &str) -> Vec<String> {
     let has_scope = input.contains([':', '/']);
     let input = fold_name(input).replacen('/', ":", 1);
     let mut names = Vec::new();
-    for project in view.projects().into_iter().chain(view.meta_project()) {
+    for project in projects_with_meta(view) {
         let name =
             if has_scope { project.label().replacen('/', ":", 1) } else { view.tracker_name(&project) };
         if fold_name(&name).contains(&input) {

@@ -276,10 +276,12 @@ impl Vault {
         if note.is_file() && Section::from_file_name(&name).is_none() { Some(note) } else { None }
     }
 
-    /// The meta scope's folder as a project, if that folder exists.
+    /// The project that the name `_meta` stands for: the meta scope's folder, or else a top-level folder of that very
+    /// name. `None` if neither exists.
     pub fn meta_project(&self) -> Option<Project> {
         let scope = self.scope("meta").ok()?;
-        if self.has_folder(&scope.folder) { Some(self.project_at(&scope.folder)) } else { None }
+        let folder = [scope.folder.as_str(), META_SLUG].into_iter().find(|folder| self.has_folder(folder))?;
+        Some(self.project_at(folder))
     }
 
     /// The project that the note at `path` belongs to, for a caller that named none.

@@ -55,6 +55,26 @@ fn a_correction_says_what_it_no_longer_stops() {
 }
 
 #[test]
+fn a_rule_that_a_known_lesson_replaces_is_not_ended_silently() {
+    let (_sandbox, _, mut server) = shop_and_server("");
+    server.ok("capture_lesson", json!({ "title": "Use uv", "stops": ["pip install", "poetry"] }));
+    server.ok("capture_lesson", json!({ "title": "No Poetry", "stops": ["poetry"] }));
+    let reply = server.ok("capture_lesson", json!({ "title": "No Poetry", "replaces": "Use uv" }));
+    assert_has(&reply, &["It no longer stops `pip install`."]);
+}
+
+#[test]
+fn a_rule_in_a_folder_that_is_itself_called_meta_holds_in_every_project() {
+    let (sandbox, code, _server) = shop_and_server("//- _meta/about.md\nHow this vault works.\n");
+    assert_eq!(
+        sandbox.run(&["lessons", "add", "No sudo", "--stops", "sudo", "--project", "_meta"], &[]).0,
+        0
+    );
+    assert_has(&sandbox.session("one", &code).run("sudo ls"), &["No sudo", "_meta/90-lessons.md"]);
+    assert!(!sandbox.has("00_meta/90-lessons.md"));
+}
+
+#[test]
 fn a_model_neither_changes_a_strict_rule_nor_makes_one_for_every_project() {
     let (sandbox, _, mut server) = shop_and_server(&format!("//- {LESSONS}\n{STRICT}"));
     for arguments in [
