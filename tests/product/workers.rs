@@ -478,6 +478,14 @@ fn a_hung_worker_leaves_time_for_the_next_route() {
 }
 
 /// `make smoke` runs this on a real server.
+/// Starts a server with `settings` and long timeouts, since a real model on a CPU can take minutes.
+fn serve_for_real_model(sandbox: &Sandbox, settings: [(&str, &str); 2]) -> Client {
+    let timeouts = [("HIVE_TOOL_TIMEOUT", "600"), ("HIVE_HTTP_TIMEOUT", "600")];
+    let mut client = sandbox.serve_with(&[settings, timeouts].concat());
+    client.timeout = Duration::from_secs(600);
+    client
+}
+
 #[test]
 #[ignore = "needs a real OpenAI-compatible server at SMOKE_URL"]
 fn smoke_worker_answers_and_summarizes() {
@@ -487,7 +495,8 @@ fn smoke_worker_answers_and_summarizes() {
         "//- long.md\n{}",
         "The shop sells tea, and ships it on Mondays.\n".repeat(300)
     ));
-    let mut client = sandbox.serve_with(&[("HIVE_WORKER_BASE_URL", &url), ("HIVE_WORKER_MODEL", &model)]);
+    let mut client =
+        serve_for_real_model(&sandbox, [("HIVE_WORKER_BASE_URL", &url), ("HIVE_WORKER_MODEL", &model)]);
     assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["worker: reachable"]);
     assert_has(
         &client.ok("delegate_task", json!({ "prompt": "What is the capital of France?", "max_tokens": 30 })),
@@ -507,10 +516,8 @@ fn smoke_ollama_answers_summarizes_and_extracts() {
         "//- long.md\n{}",
         "The shop sells tea, and ships it on Mondays.\n".repeat(60)
     ));
-    let patient = [("HIVE_TOOL_TIMEOUT", "600"), ("HIVE_HTTP_TIMEOUT", "600")];
-    let mut client = sandbox
-        .serve_with(&[[("HIVE_OLLAMA_ENDPOINT", &*url), ("HIVE_OLLAMA_MODEL", &model)], patient].concat());
-    client.timeout = Duration::from_secs(600);
+    let mut client =
+        serve_for_real_model(&sandbox, [("HIVE_OLLAMA_ENDPOINT", &url), ("HIVE_OLLAMA_MODEL", &model)]);
     let receipt = format!("[{model} (ollama), ");
     let story = "Checkout retried a payment after a timeout and charged a customer twice. An idempotency key fixed it.";
     let calls = [
