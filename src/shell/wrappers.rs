@@ -2,6 +2,7 @@
 
 use super::dialect::Dialect;
 use super::options::is_flag;
+use super::start_process;
 use super::step::Step;
 use crate::text::list_has;
 
@@ -33,9 +34,6 @@ const WRAPPERS: [Wrapper; 12] = [
 ];
 /// The flag before the command of cmd.exe, and that flag as Git Bash needs it written.
 const CMD_FLAGS: &str = "/c //c";
-/// The parameters of `Start-Process` that take no value. All others take one.
-const START_PROCESS_SWITCHES: &str =
-    "-confirm -debug -loaduserprofile -lup -nonewwindow -nnw -passthru -usenewenvironment -verbose -wait";
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// The words of the command that `step` starts, if it is a wrapper such as `sudo`.
@@ -90,53 +88,14 @@ pub fn inline_script(step: &Step) -> Option<(String, Dialect)> {
         ("powershell" | "pwsh", words) => {
             Some((words_after("-c -command", words)?.join(" "), Dialect::PowerShell))
         }
-        ("start-process" | "saps" | "start", words) => Some((started_script(words)?, Dialect::PowerShell)),
+        ("start-process" | "saps" | "start", words) => {
+            Some((start_process::script(words)?, Dialect::PowerShell))
+        }
         // A simple line of cmd.exe reads like one of PowerShell.
         ("cmd", words) => Some((words_after(CMD_FLAGS, words)?.first()?.clone(), Dialect::PowerShell)),
         (program, _) if SHELLS.contains(&program) => Some((posix_script(step)?.to_owned(), Dialect::Bash)),
         _ => None,
     }
-}
-
-/// A script that runs what `Start-Process` starts when it is given `words`. That command joins its list of arguments
-/// with spaces, and the program splits them again.
-fn started_script(words: &[String]) -> Option<String> {
-    let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
-    let mut program = None;
-    let mut change_of_folder = String::new();
-    let mut operands = Vec::new();
-    let mut argument_list = Vec::new();
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        let name = word.to_lowercase();
-        // PowerShell accepts the start of a parameter's name.
-        let abbreviates = |names: &str| names.split(' ').any(|full_name| full_name.starts_with(&name));
-        if !name.starts_with('-') || name.contains([' ', ',']) || name.starts_with("--") {
-            operands.push(word);
-        } else if abbreviates("-filepath -path") {
-            program = words.next();
-        } else if abbreviates("-workingdirectory") {
-            change_of_folder = format!("cd {}; ", quoted(words.next()?));
-        } else if abbreviates("-argumentlist -args") {
-            argument_list.extend(words.next());
-            // A list goes on after each comma.
-            while argument_list.last()?.ends_with(',') {
-                argument_list.push(words.next()?);
-            }
-        } else if !name.contains(':') && (name == "-verb" || !abbreviates(START_PROCESS_SWITCHES)) {
-            words.next();
-        }
-    }
-    let mut operands = operands.into_iter();
-    let mut command = vec![quoted(program.or_else(|| operands.next())?)];
-    for list in argument_list.into_iter().chain(operands) {
-        let items = list.trim_start_matches("@(").trim_end_matches(')').split([',', ' ']);
-        // No shell reads the arguments, so a `;` among them is text.
-        command.extend(
-            items.map(|item| item.trim_matches(['"', '\''])).filter(|item| !item.is_empty()).map(quoted),
-        );
-    }
-    Some(format!("{change_of_folder}& {}", command.join(" ")))
 }
 
 /// The `words` after the first one that is among `flags` in any case.
