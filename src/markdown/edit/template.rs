@@ -29,10 +29,10 @@ pub struct TemplateValues<'a> {
 pub fn fill(template: &str, values: &TemplateValues) -> String {
     let text = fill_placeholders(template, values);
     let is_valid = |text: &str| Frontmatter::parse(text).problem.is_none();
-    if is_valid(&text) {
+    // At the start of an unquoted value, a title's `@` is invalid, and its `!` or `&` would make it a tag or an anchor.
+    if is_valid(&text) && !values.title.starts_with(['!', '&']) {
         return text;
     }
-    // At the start of an unquoted value, a title's `@` or `'` is syntax.
     let quoted = fill_placeholders(&quote_values_starting_with_title(template), values);
     if is_valid(&quoted) { quoted } else { text }
 }
@@ -74,7 +74,8 @@ fn quote_values_starting_with_title(template: &str) -> String {
         let Some((before, _)) = line.text.split_once("{{") else { continue };
         let value = line.text[before.len()..].split(" #").next().unwrap_or_default().trim_end();
         let Some((placeholder, rest)) = value[2..].split_once("}}") else { continue };
-        let follows_key = before.trim_end().ends_with(':') && !before.contains(['"', '\'', '{']);
+        let follows_key =
+            before.contains(": ") && before.trim_end().ends_with(':') && !before.contains(['"', '\'', '{']);
         let starts_value = follows_key || before.trim() == "-";
         if starts_value && placeholder.trim().eq_ignore_ascii_case("title") && !rest.is_empty() {
             let start = line.start + before.len();
@@ -139,8 +140,12 @@ fn escape_for_yaml(template: &str, start: usize, end: usize, title: &str) -> Str
     let is_whole_value = before.ends_with([':', '-', '[', ','])
         && (after.is_empty() || after.starts_with([']', ',']))
         && !before.ends_with("[[");
-    let is_single_quoted =
-        before.matches('\'').count() % 2 == 1 && after.contains('\'') && !before.contains('"');
+    // An apostrophe within a word opens no quote.
+    let has_opening_quote = before.contains(" '") || before.contains("['");
+    let is_single_quoted = has_opening_quote
+        && before.matches('\'').count() % 2 == 1
+        && after.contains('\'')
+        && !before.contains('"');
     if is_single_quoted {
         title.replace('\'', "''")
     } else if is_whole_value {
@@ -182,5 +187,9 @@ mod tests {
         assert_eq!(fill(block, &values), "---\na: |\n  b: @Al's, 1 notes\n---\n");
         let twice = fill("---\na:   {{title}} - {{title}}, b\n---\n", &values);
         assert_eq!(twice, "---\na:   '@Al''s, 1 - @Al''s, 1, b'\n---\n");
+        let list = fill("---\na: [Bob's, {{title}}, Al's]\n---\n", &values);
+        assert_eq!(Frontmatter::parse(&list).texts("a").collect::<Vec<_>>(), ["Bob's", "@Al's, 1", "Al's"]);
+        let tag = fill("---\na: {{title}} notes\n---\n", &TemplateValues { title: "!Inbox", ..values });
+        assert_eq!(tag, "---\na: '!Inbox notes'\n---\n");
     }
 }
