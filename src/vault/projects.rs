@@ -137,6 +137,12 @@ impl Vault {
     /// Finds the project called `name` among the folders that are in a scope or have project notes.
     fn find_project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
+        if name == META_SLUG
+            && let Some(meta) = self.meta_project()
+            && let Some(project) = self.existing_project_at(&meta.folder)?
+        {
+            return Ok(project);
+        }
         let (bases, slug) = self.parse_project_name(name)?;
         // A slug that cannot be a plain folder name is resolved as a path, which also rejects the invalid ones.
         let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
@@ -276,12 +282,16 @@ impl Vault {
         if note.is_file() && Section::from_file_name(&name).is_none() { Some(note) } else { None }
     }
 
-    /// The project that the name `_meta` stands for: the meta scope's folder, or else a top-level folder of that very
-    /// name. `None` if neither exists.
+    /// The project that the name `_meta` stands for: the meta scope's folder, or a top-level folder of that very name.
+    /// If both exist, the first that has project notes is taken. `None` if neither exists.
     pub fn meta_project(&self) -> Option<Project> {
         let scope = self.scope("meta").ok()?;
-        let folder = [scope.folder.as_str(), META_SLUG].into_iter().find(|folder| self.has_folder(folder))?;
-        Some(self.project_at(folder))
+        let mut folders = vec![scope.folder.as_str(), META_SLUG];
+        folders.retain(|folder| self.has_folder(folder));
+        if folders.len() > 1 {
+            folders.sort_by_key(|folder| !self.has_project_notes(folder));
+        }
+        Some(self.project_at(folders.first()?))
     }
 
     /// The project that the note at `path` belongs to, for a caller that named none.

@@ -65,13 +65,16 @@ fn a_rule_that_a_known_lesson_replaces_is_not_ended_silently() {
 
 #[test]
 fn a_rule_in_a_folder_that_is_itself_called_meta_holds_in_every_project() {
-    let (sandbox, code, _server) = shop_and_server("//- _meta/about.md\nHow this vault works.\n");
+    let (sandbox, code, mut server) = shop_and_server("//- _meta/about.md\nHow this vault works.\n");
     assert_eq!(
         sandbox.run(&["lessons", "add", "No sudo", "--stops", "sudo", "--project", "_meta"], &[]).0,
         0
     );
     assert_has(&sandbox.session("one", &code).run("sudo ls"), &["No sudo", "_meta/90-lessons.md"]);
-    assert!(!sandbox.has("00_meta/90-lessons.md"));
+
+    server.ok("vault_write", json!({ "path": "00_meta/patterns/retry.md", "content": "Back off." }));
+    assert_has(&sandbox.session("two", &code).run("sudo ls"), &["No sudo"]);
+    assert_has(&server.ok("vault_query", json!({ "project": "_meta", "section": "lessons" })), &["No sudo"]);
 }
 
 #[test]
