@@ -1,7 +1,7 @@
 //! The folder of notes: finding them, reading them and changing them. No other module touches a note's file.
 //!
-//! Each call opens a [`Vault`], which loads the privacy rules. `locate.rs` and `projects.rs` interpret the caller's
-//! arguments, and `path.rs` turns the result into a checked [`NotePath`]; read `path.rs` first. A single note is read
+//! Each call opens a [`Vault`], which loads the privacy rules. `locate.rs`, `projects.rs` and `sections.rs` interpret
+//! the caller's arguments, and `path.rs` turns the result into a checked [`NotePath`]; read `path.rs` first. A single note is read
 //! through its `NotePath`, queries over many notes use `catalog` and `links`, and every change goes through `write`.
 //! `history` and `revert` work on earlier versions.
 
@@ -23,6 +23,7 @@ mod privacy;
 mod projects;
 mod registry;
 pub mod revert;
+mod sections;
 mod spelling;
 mod walk;
 pub mod write;
@@ -41,8 +42,9 @@ pub use self::path_text::{
 pub use self::periodic_notes::{PeriodicNote, split_periodic_name};
 pub use self::portable_names::sanitize_name;
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};
-pub use self::projects::{IMPORTED_FOLDER, META_SLUG, Project, Section, holds_lessons, loose_name};
+pub use self::projects::{IMPORTED_FOLDER, META_SLUG, Project, loose_name};
 pub use self::registry::{Freshness, RegisteredProject};
+pub use self::sections::{Section, holds_lessons};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
 use crate::git::Repo;
