@@ -69,12 +69,6 @@ impl Vault {
     /// Finds the project called `name` among the folders that are in a scope or have project notes.
     fn find_project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
-        if name == META_SLUG
-            && let Some(meta) = self.meta_project()
-            && let Some(project) = self.existing_project_at(&meta.folder)?
-        {
-            return Ok(project);
-        }
         let (bases, slug) = self.parse_project_name(name)?;
         // A slug that cannot be a plain folder name is resolved as a path, which also rejects the invalid ones.
         let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
@@ -284,11 +278,14 @@ impl Vault {
     }
 
     /// Splits a project's `name` into the folders to search and the slug to search for. `scope:slug`, `scope/slug` and
-    /// `_meta` select one scope's folder; any other name is a slug to search for in all base folders.
+    /// `_meta` select one folder; any other name is a slug to search for in all base folders.
     fn parse_project_name<'a>(&self, name: &'a str) -> Result<(Vec<String>, &'a str)> {
-        let (scope, slug) = if name == META_SLUG {
-            (self.scope("meta")?, "")
-        } else if let Some((scope_name, slug)) = name.split_once(':') {
+        if name == META_SLUG {
+            let scope_folder = &self.scope("meta")?.folder;
+            let folder = self.meta_project().map_or_else(|| scope_folder.clone(), |meta| meta.folder);
+            return Ok((vec![folder], ""));
+        }
+        let (scope, slug) = if let Some((scope_name, slug)) = name.split_once(':') {
             (self.scope(scope_name.trim())?, slug.trim())
         } else if let Some((scope_name, slug)) = name.split_once('/')
             && let Ok(scope) = self.scope(scope_name)
