@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config};
+use crate::shell::quote_for_powershell;
 
 const NAME: &str = "hive-vault";
 
@@ -177,12 +178,14 @@ fn launchd_agent(launch: &ServiceLaunch) -> String {
 /// The XML of a scheduled task that starts the daemon when `account` logs on. Task Scheduler ignores exit codes, so a
 /// PowerShell loop restarts the daemon until it exits with 0. `conhost --headless` keeps a window from appearing.
 fn windows_task(launch: &ServiceLaunch, account: &str) -> String {
-    let quote = |text: &str| format!("'{}'", text.replace('\'', "''"));
-    let variables: String =
-        launch.variables.iter().map(|(name, value)| format!("$env:{name}={}; ", quote(value))).collect();
+    let variables: String = launch
+        .variables
+        .iter()
+        .map(|(name, value)| format!("$env:{name}={}; ", quote_for_powershell(value)))
+        .collect();
     let script = format!(
         "{variables}do {{ & {} serve; $code=$LASTEXITCODE; Start-Sleep 2 }} while ($code -ne 0)",
-        quote(&launch.program)
+        quote_for_powershell(&launch.program)
     );
     format!(
         "\u{feff}<?xml version=\"1.0\" encoding=\"UTF-16\"?>

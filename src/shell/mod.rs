@@ -19,5 +19,6 @@ mod wrappers;
 pub use self::dialect::Dialect;
 pub use self::parse::{parse_leading_steps, parse_steps};
 pub use self::pattern::CommandPattern;
+pub use self::powershell::quote_for_powershell;
 pub use self::purpose::Purpose;
 pub use self::step::Step;

@@ -222,6 +222,11 @@ fn without_redirections<'w, 'a>(words: &'w [Word<'a>]) -> Vec<&'w Word<'a>> {
     kept
 }
 
+/// `text` as a string literal of PowerShell, in which nothing is expanded.
+pub fn quote_for_powershell(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,9 @@
 //! Finds the command that PowerShell's `Start-Process` starts.
 
+use super::powershell::quote_for_powershell;
+
 /// The parameters that take a value which is no part of the command.
-const SETTINGS: &str = "-credential -environment -erroraction -ea -errorvariable -redirectstandarderror \
+const VALUE_PARAMETERS: &str = "-credential -environment -erroraction -ea -errorvariable -redirectstandarderror \
     -redirectstandardinput -redirectstandardoutput -verb -warningaction -windowstyle";
 /// The parameters that take no value.
 const SWITCHES: &str = "-loaduserprofile -nonewwindow -nnw -passthru -usenewenvironment -verbose -wait";
@@ -16,16 +18,17 @@ pub fn script(words: &[String]) -> Option<String> {
     while let Some(word) = words.next() {
         // A parameter can be abbreviated, and a switch can have a value after a colon, as in `-Wait:$true`.
         let name = word.split(':').next().unwrap_or_default().to_lowercase();
-        let is_among = |names: &str| name.len() > 1 && names.split(' ').any(|known| known.starts_with(&name));
-        if is_among("-filepath") {
+        let abbreviates =
+            |names: &str| name.len() > 1 && names.split(' ').any(|known| known.starts_with(&name));
+        if abbreviates("-filepath") {
             program = words.next();
-        } else if is_among("-argumentlist -args") {
+        } else if abbreviates("-argumentlist -args") {
             argument_list = words.next();
-        } else if is_among("-workingdirectory") {
-            change_of_folder = format!("cd {}; ", quote(&words.next()?));
-        } else if is_among(SETTINGS) {
+        } else if abbreviates("-workingdirectory") {
+            change_of_folder = format!("cd {}; ", quote_for_powershell(&words.next()?));
+        } else if abbreviates(VALUE_PARAMETERS) {
             words.next();
-        } else if !is_among(SWITCHES) {
+        } else if !abbreviates(SWITCHES) {
             operands.push(word);
         }
     }
@@ -40,8 +43,8 @@ pub fn script(words: &[String]) -> Option<String> {
         }
         _ => split_command_line(&command_line),
     };
-    let arguments: Vec<_> = arguments.into_iter().map(quote).collect();
-    Some(format!("{change_of_folder}& {} {}", quote(&program), arguments.join(" ")))
+    let arguments: Vec<_> = arguments.into_iter().map(quote_for_powershell).collect();
+    Some(format!("{change_of_folder}& {} {}", quote_for_powershell(&program), arguments.join(" ")))
 }
 
 /// `words` with each list, such as `a, b`, as one word.
@@ -72,8 +75,4 @@ fn split_command_line(command_line: &str) -> Vec<&str> {
         if is_quoted { arguments.push(part) } else { arguments.extend(part.split_whitespace()) }
     }
     arguments
-}
-
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::properties::single_quoted;
 use crate::markdown::parse::embeds::base_blocks;
 use crate::markdown::parse::outline::Outline;
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
@@ -149,7 +150,7 @@ impl BaseEditor<'_, '_> {
         let scalar = if written.starts_with('"') {
             serde_json::Value::from(new).to_string()
         } else if written.starts_with('\'') || needs_quotes {
-            format!("'{}'", new.replace('\'', "''"))
+            single_quoted(&new)
         } else {
             new
         };

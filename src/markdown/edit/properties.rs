@@ -96,6 +96,11 @@ pub fn scalar(text: &str) -> String {
     }
 }
 
+/// `text` as a YAML string in single quotes.
+pub(super) fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 /// `text` as a double-quoted YAML string, with quotes, backslashes and control characters escaped.
 fn double_quoted(text: &str) -> String {
     let escape = |c: char| match c {
@@ -213,7 +218,7 @@ fn render_inline(node: &Node, old_source: &str) -> String {
     match &node.value {
         YamlValue::Text(new) if old_source.starts_with('"') => double_quoted(new),
         YamlValue::Text(new) if old_source.starts_with('\'') && !new.contains(char::is_control) => {
-            format!("'{}'", new.replace('\'', "''"))
+            single_quoted(new)
         }
         YamlValue::Bare(new) if !new.contains('\n') => new.clone(),
         _ => flow_style(node),

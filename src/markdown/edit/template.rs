@@ -79,7 +79,7 @@ fn quote_values_starting_with_title(template: &str) -> String {
         let starts_value = follows_key || before.trim() == "-";
         if starts_value && placeholder.trim().eq_ignore_ascii_case("title") && !rest.is_empty() {
             let start = line.start + before.len();
-            edits.push((start..start + value.len(), format!("'{}'", value.replace('\'', "''"))));
+            edits.push((start..start + value.len(), properties::single_quoted(value)));
         }
     }
     lines::splice_all(template, edits)
