@@ -174,11 +174,12 @@ fn take_edits(replayed: &mut [ReplayedChange], time: Option<i64>) -> Vec<NoteEdi
 fn session_change(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
     let mut files = Vec::new();
     for note in &change.notes {
+        let counts = note.footprint.line_counts();
         files.push(LoggedFile {
             path: note.path.clone(),
             from: note.from.clone(),
-            added: Some(note.footprint.line_counts().added),
-            removed: Some(note.footprint.line_counts().removed),
+            added: Some(counts.added),
+            removed: Some(counts.removed),
         });
     }
     LoggedChange {

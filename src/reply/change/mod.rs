@@ -29,10 +29,10 @@ use crate::workspace::summary::{
 /// Renders what a change did, any notes that it had to skip, and last the status of its commit. That status is a
 /// line of JSON for a model and in the data for a script, and a sentence for a person.
 pub(super) fn render(result: &ChangeResult, audience: Audience) -> Reply {
-    Reply {
-        data: Some(json!({ "text": render_text(result, Audience::Model) })),
-        ..Reply::from_text(render_text(result, audience))
-    }
+    let for_model = render_text(result, Audience::Model);
+    let data = Some(json!({ "text": for_model }));
+    let text = if audience == Audience::Model { for_model } else { render_text(result, audience) };
+    Reply { data, ..Reply::from_text(text) }
 }
 
 fn render_text(result: &ChangeResult, audience: Audience) -> String {
