@@ -124,6 +124,13 @@ impl UndoPlan<'_> {
     }
 }
 
+impl UndoHunk {
+    /// Whether the hunk replaced no text.
+    fn is_pure_addition(&self) -> bool {
+        self.old.trim().is_empty()
+    }
+}
+
 impl ReversePatch {
     /// The patch that reverts the change from `old` to `new`.
     pub fn from_change(old: &str, new: &str) -> Self {
@@ -161,7 +168,7 @@ impl ReversePatch {
         let current_ended = with_final_ending(current, lines::dominant_ending(current));
         let comparison = self.compare_with(&current_ended);
         let current_lines = IndexedLines::new(&current_ended);
-        let mut plan = self.plan_undo(&comparison.fates, &current_lines, &comparison.later_hashes)?;
+        let mut plan = self.plan_undo(&comparison, &current_lines)?;
 
         let kept_later_changes = comparison.has_later_changes;
         let mut kept_parents = Vec::new();
@@ -210,20 +217,20 @@ impl ReversePatch {
     }
 
     /// Plans which of `current_lines` to drop and where to restore old text, for each hunk that is still in effect.
-    /// Fails at the first hunk that conflicts. `later_hashes` are the hashes of the lines written since the change.
+    /// Fails at the first hunk that conflicts.
     fn plan_undo(
         &self,
-        fates: &LineFates,
+        comparison: &Comparison,
         current_lines: &IndexedLines,
-        later_hashes: &HashSet<u64>,
     ) -> Result<UndoPlan<'_>, Overlap> {
+        let fates = &comparison.fates;
         let mut plan = UndoPlan {
             is_dropped: vec![false; current_lines.count()],
             is_pure_addition: vec![false; current_lines.count()],
             insertions: Vec::new(),
         };
         for hunk in &self.hunks {
-            match self.state_of(hunk, fates, current_lines, later_hashes) {
+            match self.state_of(hunk, comparison, current_lines) {
                 HunkState::Intact => {}
                 HunkState::AlreadyReverted => continue,
                 HunkState::Overlapped(conflict) => {
@@ -236,7 +243,7 @@ impl ReversePatch {
                 }
             }
             let kept = || fates.of_lines(hunk.written.clone()).filter(|fate| fate.is_kept);
-            let is_pure_addition = hunk.old.trim().is_empty();
+            let is_pure_addition = hunk.is_pure_addition();
             for fate in kept() {
                 plan.is_dropped[fate.current.start] = true;
                 plan.is_pure_addition[fate.current.start] = is_pure_addition;
@@ -251,15 +258,9 @@ impl ReversePatch {
         Ok(plan)
     }
 
-    /// Decides whether `hunk` is intact, reverted already or in conflict in the `current` lines. `later_hashes` are the
-    /// hashes of the lines written since the change.
-    fn state_of(
-        &self,
-        hunk: &UndoHunk,
-        fates: &LineFates,
-        current: &IndexedLines,
-        later_hashes: &HashSet<u64>,
-    ) -> HunkState {
+    /// Decides whether `hunk` is intact, reverted already or in conflict in the `current` lines.
+    fn state_of(&self, hunk: &UndoHunk, comparison: &Comparison, current: &IndexedLines) -> HunkState {
+        let Comparison { fates, later_hashes, .. } = comparison;
         let hunk_fates = || fates.of_lines(hunk.written.clone());
         let (Some(first), Some(last)) = (hunk_fates().next(), hunk_fates().next_back()) else {
             return self.state_of_removal(hunk, fates, current);
@@ -283,9 +284,8 @@ impl ReversePatch {
             return HunkState::AlreadyReverted;
         }
         // Added lines that someone deleted, with nothing in their place, count as reverted.
-        let is_pure_addition = hunk.old.trim().is_empty();
         let is_deleted = |fate: LineFate| current.text_of(fate.current).trim().is_empty();
-        let was_added_then_deleted = is_pure_addition && lost().all(|(fate, _)| is_deleted(fate));
+        let was_added_then_deleted = hunk.is_pure_addition() && lost().all(|(fate, _)| is_deleted(fate));
         if !was_added_then_deleted {
             return HunkState::Overlapped(location);
         }
@@ -296,12 +296,14 @@ impl ReversePatch {
     /// position in `current`. It is in conflict if only some are back, or if that position is no longer known.
     fn state_of_removal(&self, hunk: &UndoHunk, fates: &LineFates, current: &IndexedLines) -> HunkState {
         // The gap lies between the removal's two neighbours, and includes any lines that replaced a neighbour.
-        let start = match fates.above(hunk.written.start) {
+        let above = fates.above(hunk.written.start);
+        let below = fates.of(hunk.written.start);
+        let start = match &above {
             Some(above) if above.is_kept => above.current.end,
             Some(above) => above.current.start,
             None => 0,
         };
-        let end = match fates.of(hunk.written.start) {
+        let end = match &below {
             Some(below) if below.is_kept => below.current.start,
             Some(below) => below.current.end,
             None => current.count(),
@@ -315,9 +317,8 @@ impl ReversePatch {
         let is_partly_restored = non_blank_lines(&hunk.old).any(|line| gap_lines.contains(line));
         let is_rewritten =
             self.lines.len() != current.count() && !self.lines.is_empty() && !fates.keeps_any();
-        let neighbours = [fates.above(hunk.written.start), fates.of(hunk.written.start)];
         let has_lost_both_neighbours =
-            neighbours.iter().all(|neighbour| neighbour.as_ref().is_some_and(|fate| !fate.is_kept));
+            above.is_some_and(|above| !above.is_kept) && below.is_some_and(|below| !below.is_kept);
         let is_position_lost = has_lost_both_neighbours && gap.len() > MAX_ESTIMATED_GAP_LINES;
         if is_partly_restored || is_rewritten || is_position_lost {
             HunkState::Overlapped(gap)
