@@ -123,8 +123,9 @@ mod tests {
         let old = format!("first\n{middle}last\n");
         let new = format!("one\ntwo\n{middle}end\n");
         let [top, bottom] = &changed_regions(&old, &new)[..] else { panic!("two regions are expected") };
-        assert_eq!((top.old.start, top.new.start), (0, 0));
-        assert!(top.old.len() < 2 * TRAILING_CONTEXT_BYTES);
+        let context = &middle[..lines::around(&middle, TRAILING_CONTEXT_BYTES).end];
+        assert!(old[top.old.clone()] == format!("first\n{context}"));
+        assert!(new[top.new.clone()] == format!("one\ntwo\n{context}"));
         assert_eq!((&old[bottom.old.clone()], &new[bottom.new.clone()]), ("last\n", "end\n"));
     }
 
