@@ -64,7 +64,7 @@ impl<'a> Conversation<'a> {
 
     /// Asks the model about `material`, whose secrets are already masked. If the server rejects `max_tokens` or the
     /// JSON schema, the request is retried with `max_completion_tokens` or without the schema. The form that works,
-    /// called the dialect, is remembered for the route, unless the failure may have been a passing one.
+    /// called the dialect, is remembered for the route, unless the failure may have been transient.
     fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
         let label = self.route.label();
         let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
@@ -89,7 +89,7 @@ impl<'a> Conversation<'a> {
                 dialect.wants_max_completion_tokens = true;
             } else if may_be_about_schema && self.job.schema.is_some() && !dialect.refuses_schema {
                 dialect.refuses_schema = true;
-                // Some servers answer a schema with 500, but so does any server that has a moment of trouble.
+                // Some servers answer a schema with 500, but that status is also used for transient errors.
                 is_dialect_certain = failure.status != Some(500);
             } else {
                 return Err(failure);

@@ -477,7 +477,6 @@ fn a_hung_worker_leaves_time_for_the_next_route() {
     assert_has(&sandbox.serve_with(&settings).ok("delegate_task", json!({ "prompt": "p" })), &["in time"]);
 }
 
-/// `make smoke` runs this on a real server.
 /// Starts a server with `settings` and long timeouts, since a real model on a CPU can take minutes.
 fn serve_for_real_model(sandbox: &Sandbox, settings: [(&str, &str); 2]) -> Client {
     let timeouts = [("HIVE_TOOL_TIMEOUT", "600"), ("HIVE_HTTP_TIMEOUT", "600")];
@@ -486,6 +485,7 @@ fn serve_for_real_model(sandbox: &Sandbox, settings: [(&str, &str); 2]) -> Clien
     client
 }
 
+/// `make smoke` runs this on a real server.
 #[test]
 #[ignore = "needs a real OpenAI-compatible server at SMOKE_URL"]
 fn smoke_worker_answers_and_summarizes() {

@@ -123,7 +123,7 @@ impl Outline {
         outline
     }
 
-    /// Runs the CommonMark parser once over `masked` from `body_start` on. `masked` is the note `text` with the
+    /// Runs the CommonMark parser over `masked` from `body_start` on. `masked` is the note `text` with the
     /// comments and math in `spans` masked.
     fn parse_masked(text: &str, masked: &str, body_start: usize, spans: &[Span]) -> Self {
         let mut builder = OutlineBuilder {
